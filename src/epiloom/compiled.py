@@ -1,0 +1,13 @@
+"""The one way to compile a kernel. Public."""
+
+from collections.abc import Callable
+from typing import TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., object])
+
+
+def kernel(function: F) -> F:
+    """Compile once per installation, and release the GIL so that blocks can run in threads."""
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))

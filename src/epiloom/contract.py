@@ -1,0 +1,162 @@
+"""The plugin contract: what an engine declares, and the hooks that it may implement.
+
+    region test   survey blocks > learn > fit blocks > gather > detail blocks > report
+    screen        survey blocks > learn > fit blocks > train > apply to samples > report
+    segmenter     pool samples > train > apply to samples > report
+
+An implementation lists only the arguments that it uses. Besides those shown, every hook from
+`epiloom_find` on may ask for `design`, `options`, `run` and `files`. Hooks run in threads and on separate
+machines, so they keep no state, and a result must not depend on where the blocks were cut.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
+
+import pluggy
+from pydantic import BaseModel, ConfigDict
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from epiloom.data import Arrays, Block, Model, Result, Sample, SampleResult, Tables
+    from epiloom.design import Design
+    from epiloom.readers.reader import Reader
+
+CONTRACT = 1
+hookimpl = pluggy.HookimplMarker("epiloom")
+
+Kind = Literal["finder", "region-test", "segmenter", "screen"]
+# Options of these types name files. The host stages and opens them.
+BedFile = Annotated[str | None, "bed"]  # arrives as files[option]: chrom, start, end, name, further columns
+ModelFile = Annotated[str | None, "model"]  # arrives at `epiloom_reopen`, and replaces training
+
+
+class Options(BaseModel):
+    """Base of an engine's options. Help, validation and the docs come from the fields' descriptions."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Engine:
+    name: str  # as typed after --engines, and the same as the entry point's name
+    kind: Kind
+    description: str
+    citation: str
+    contract: int  # the CONTRACT that the engine was written for, as a literal number
+    options: type[Options] = Options
+    subjects: bool = False  # a region test that honours --subject; others are refused with it
+
+
+class Needs(BaseModel):
+    """What an engine asks of this run."""
+
+    regions: bool = True  # false for a region test that finds its own
+    gap: int = 0  # blocks are cut only where CpGs lie further apart than this
+    whole_chromosomes: bool = False
+
+
+class Run(BaseModel):
+    """Facts about the run and its data."""
+
+    genome: str = "hg19"
+    array: str | None = None  # HM450, EPIC, EPICv2 or MSA, where the probes were recognised
+    counts: bool = False  # sequencing reads, as opposed to array values
+    n_cpgs: int = 0
+    fdr: float = 0.05
+    seed: int = 1  # combine it with a region's position or a sample's name, never with a block's number
+
+
+F = TypeVar("F", bound=Callable[..., object])
+
+
+def hook(function: F) -> F:
+    return pluggy.HookspecMarker("epiloom")(firstresult=True)(function)
+
+
+@hook
+def epiloom_readers() -> list[Reader]:
+    """Offer formats of per-sample files. The only hook of the `epiloom.readers` entry-point group."""
+
+
+@hook
+def epiloom_engine() -> Engine:
+    """Declare the engine. Its module must import quickly: import numerical code inside the hooks."""
+
+
+@hook
+def epiloom_plan(design: Design, options: Options) -> Needs:
+    """Before any task starts: raise `InputError` if the engine cannot run on this design."""
+
+
+@hook
+def epiloom_find(block: Block) -> DataFrame:
+    """Finder: return regions as `first` and `stop` rows of the block, with an optional `name`.
+
+    `block.regions` holds the spans to search in. The design has no phenotype.
+    """
+
+
+@hook
+def epiloom_survey(block: Block) -> Arrays:
+    """Return what `epiloom_learn` needs, a row per CpG or region so that the cuts leave no trace."""
+
+
+@hook
+def epiloom_learn(rows: Arrays) -> Arrays:
+    """Learn priors from the surveys, which arrive stacked in genome order."""
+
+
+@hook
+def epiloom_fit(block: Block, learned: Arrays) -> DataFrame | Arrays:
+    """Fit a block.
+
+    A region test returns a row per region and contrast: `first` and `stop` (rows of the block),
+    `contrast`, `effect`, `se`, `p`, `status` ("ok", or why not) and its own columns, the same columns
+    when there are no rows. A screen returns arrays, which reach `epiloom_train` stacked.
+    """
+
+
+@hook
+def epiloom_gather(regions: DataFrame, learned: Arrays) -> DataFrame:
+    """Finish the genome-wide table, whose rows now have coordinates. Keep the columns that the host added.
+
+    Unless they are set here, the host adds `q` (Benjamini-Hochberg per contrast) and `significant`.
+    """
+
+
+@hook
+def epiloom_detail(block: Block) -> Tables:
+    """Return further tables, by file name. `block.regions` holds this block's significant rows, if any."""
+
+
+@hook
+def epiloom_pool(sample: Sample) -> Arrays:
+    """Segmenter: return this sample's share of the training rows."""
+
+
+@hook
+def epiloom_train(rows: Arrays, learned: Arrays) -> Model:
+    """Build the model from the stacked pools or fits. The host saves it under its `ModelFile` option's name."""
+
+
+@hook
+def epiloom_reopen(model: Model) -> Model:
+    """Accept a stored model for this run, migrating an older format, or raise `InputError`."""
+
+
+@hook
+def epiloom_apply(sample: Sample, model: Model) -> SampleResult:
+    """Segment or score one sample."""
+
+
+@hook
+def epiloom_report(tables: Tables, top: Block, model: Model) -> Result:
+    """Say what was found, as data.
+
+    For a region test `tables` holds "regions.tsv" and the details, and `top` the best regions' CpGs.
+    For the others it holds the samples' stacked rows, and `model` is the one that they were given.
+    """

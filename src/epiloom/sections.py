@@ -1,0 +1,111 @@
+"""Report content as data. Engines fill these in; the host draws them and escapes all text. Public."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+
+def _as_list(values: Any) -> Any:
+    return values.tolist() if hasattr(values, "tolist") else values
+
+
+# Arrays and pandas columns are accepted wherever a list is; NaN is stored as null.
+Numbers = Annotated[list[float | None], BeforeValidator(_as_list)]
+Labels = Annotated[list[str], BeforeValidator(_as_list)]
+Cells = Annotated[list[bool | int | float | str | None], BeforeValidator(_as_list)]
+Colours = dict[str, Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")]]
+
+
+class Content(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    title: str = ""
+
+
+class Text(Content):
+    kind: Literal["text"] = "text"
+    text: str
+    tone: Literal["plain", "good", "warning", "alert"] = "plain"
+
+
+class Table(Content):
+    kind: Literal["table"] = "table"
+    columns: dict[str, Cells]  # `dict(frame)` will do
+
+
+class Series(BaseModel):
+    name: str = ""
+    mark: Literal["points", "line", "band"] = "points"
+    x: Numbers
+    y: Numbers
+    y2: Numbers = []  # a band's other edge
+    labels: Labels = []  # shown on hover
+
+
+class Plot(Content):
+    """Points, lines and bands on two numeric axes. Series of one name share a colour."""
+
+    kind: Literal["plot"] = "plot"
+    x_label: str
+    y_label: str
+    series: list[Series]
+    x_guides: Numbers = []
+    y_guides: Numbers = []
+    colours: Colours = {}
+
+
+class Bars(Content):
+    kind: Literal["bars"] = "bars"
+    value_label: str
+    categories: Labels
+    series: dict[str, Numbers]
+    stacked: bool = False
+    colours: Colours = {}
+
+
+class Heatmap(Content):
+    kind: Literal["heatmap"] = "heatmap"
+    value_label: str
+    rows: Labels
+    columns: Labels
+    values: Annotated[list[Numbers], BeforeValidator(_as_list)]
+    limit: float | None = None  # colours diverge from 0 to plus and minus this; otherwise they are sequential
+
+
+class Tracks(Content):
+    """Intervals coloured by state, a line for each track."""
+
+    kind: Literal["tracks"] = "tracks"
+    x_label: str
+    track: Labels
+    start: Numbers
+    end: Numbers
+    state: Labels
+    colours: Colours = {}
+
+
+class Ranges(Content):
+    """A value against its range for each label: a locus against its reference, or an interval estimate."""
+
+    kind: Literal["ranges"] = "ranges"
+    value_label: str
+    labels: Labels
+    value: Numbers
+    low: Numbers
+    high: Numbers
+    flagged: Annotated[list[bool], BeforeValidator(_as_list)] = []
+
+
+Figure = Annotated[Plot | Bars | Heatmap | Tracks | Ranges, Field(discriminator="kind")]
+
+
+class Choice(Content):
+    """Figures of which the reader picks one, by its title."""
+
+    kind: Literal["choice"] = "choice"
+    figures: list[Figure]
+
+
+class Section(BaseModel):
+    title: str
+    description: str = ""
+    content: list[Annotated[Text | Table | Choice | Figure, Field(discriminator="kind")]]

@@ -1,0 +1,1 @@
+"""Statistics that more than one engine needs. Public: engines may import any module here."""

@@ -1,0 +1,1 @@
+"""The steps of a run: plain functions from files to files, shared by `epiloom run` and Nextflow."""
