@@ -1,0 +1,1 @@
+"""Speed, memory, calibration and power. Each module rewrites its part of docs/performance.md."""
