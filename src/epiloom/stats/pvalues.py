@@ -1,0 +1,22 @@
+"""Tail probabilities that stay accurate when they are tiny."""
+
+import numpy as np
+from scipy.special import stdtr
+
+from epiloom.data import Array
+
+SMALLEST = 1e-300  # no p-value is 0, so that each has a logarithm
+
+
+def t_test(t: Array, df: Array | float) -> Array:
+    """Two-sided p-values. Infinite degrees of freedom give the normal tail."""
+    return np.maximum(2 * stdtr(df, -np.abs(t)), SMALLEST)
+
+
+def cauchy_combination(*p_values: Array) -> Array:
+    """Liu and Xie's combination of dependent tests, with equal weights. A missing p is left out."""
+    p = np.maximum(p_values, SMALLEST)
+    known = ~np.isnan(p)
+    # The cotangent, since the usual tan((1/2 - p) pi) rounds every p below 1e-16 to the same value.
+    total = np.where(known, 1 / np.tan(np.pi * p), 0).sum(axis=0)
+    return np.where(known.any(axis=0), np.arctan2(known.sum(axis=0), total) / np.pi, np.nan)

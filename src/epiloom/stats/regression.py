@@ -1,0 +1,170 @@
+"""Many regressions on one design, with errors that allow for unequal variances and for shared subjects."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from epiloom.data import Array
+
+CHUNK = 2**18  # numbers in a batch: small enough to stay in the processor's cache
+SHARED = 8  # rows that must have the same design for it to get a batch of its own
+TINY = 1e-9
+
+
+@dataclass(frozen=True)
+class Regression:
+    """Each array is rows by tested columns, and NaN where the column cannot be estimated."""
+
+    effect: Array
+    variance: Array  # of the residuals
+    df: Array  # of the residuals
+    se: Array  # if all samples have one variance
+    robust_se: Array  # whatever their variances, and whatever the correlation within a subject
+    robust_df: Array
+
+
+def regress(y: Array, x: Array, tested: Array, subject: Array | None = None) -> Regression:
+    """Regress each row of `y` (NaN where missing) on `x`, and return the coefficients of the `tested` columns.
+
+    `x` is samples by columns, or one such design for each row. The robust error is HC2 with Bell and
+    McCaffrey's degrees of freedom. With `subject` (codes from 0) the fit is generalised least squares, with
+    each row's own correlation within subjects, and the robust error treats a subject as one unit.
+    """
+    correlation = np.zeros(len(y)) if subject is None else _rounded(subject_correlation(y, x, subject))
+    fields = np.full((6, len(y), len(tested)), np.nan)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        for batch in batches(y, x, subject, correlation):
+            for i, column in enumerate(tested):
+                for field, values in zip(fields, _coefficient(batch, column, subject), strict=True):
+                    field[batch.rows, i] = values
+    return Regression(*fields)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows of y with their designs: one design for many rows, or a design for each. Axis 0 is the design."""
+
+    rows: Array  # designs by rows
+    y: Array  # designs by rows by samples, 0 where missing
+    present: Array  # designs by 1 by samples
+    basis: Array  # designs by samples by columns: orthonormal, with a zero column for each lost dimension
+    to_coefficients: Array  # designs by columns of x by columns of the basis
+    estimable: Array  # designs by columns of x
+
+    def fitted(self, y: Array) -> Array:
+        return y @ self.basis @ self.basis.mT
+
+
+def batches(
+    y: Array, x: Array, subject: Array | None = None, correlation: Array | None = None
+) -> Iterator[Batch]:
+    """Decompose each distinct design once. Given a correlation, y and x come out decorrelated."""
+    present = ~np.isnan(y)
+    correlation = np.zeros(len(y)) if correlation is None else correlation
+    for rows in _alike(present, correlation, x):
+        first = rows[:, 0]
+        here = present[first][:, None]
+        values = np.where(here, y[rows], 0)
+        columns = (x if x.ndim == 2 else x[first]).mT * here
+        if subject is not None:
+            values, columns = (_decorrelate(z, here, subject, correlation[first]) for z in (values, columns))
+        length = np.linalg.norm(columns, axis=2, keepdims=True)
+        length[length == 0] = 1
+        columns = columns / length
+        size, vectors = np.linalg.eigh(columns @ columns.mT)
+        kept = size[:, None] > 1e-12
+        rotation = vectors * kept / np.sqrt(np.where(kept, size[:, None], 1))
+        estimable = (vectors**2 * ~kept).sum(axis=2) < TINY
+        yield Batch(rows, values, here, columns.mT @ rotation, rotation / length, estimable)
+
+
+def subject_correlation(y: Array, x: Array, subject: Array) -> Array:
+    """Each row's correlation between the errors of one subject's samples, by the method of moments."""
+    correlation = np.zeros(len(y))
+    for batch in batches(y, x):
+        residual = batch.y - batch.fitted(batch.y)
+        squares = (residual**2).sum(axis=2), (subject_sums(residual, subject) ** 2).sum(axis=2)
+        correlation[batch.rows] = moment_correlation(*squares, batch.basis, batch.present, subject)
+    return correlation
+
+
+def moment_correlation(
+    squares: Array, summed_squares: Array, basis: Array, present: Array, subject: Array
+) -> Array:
+    """Solve for the correlation, from the sums of squares of residuals and of their sums by subject."""
+    sums, size = subject_sums(basis.mT, subject), subject_sums(present, subject)
+    absorbed = (sums**2).sum(axis=-2, keepdims=True)
+    # With M the residual projection and S the matrix of shared subjects: tr(M), tr(MS) and tr(MSMS).
+    m = size.sum(axis=-1) - (basis**2).sum(axis=(-2, -1))[..., None]
+    ms = (size - absorbed).sum(axis=-1)
+    msms = (size * (size - 2 * absorbed)).sum(axis=-1) + ((sums @ sums.mT) ** 2).sum(axis=(-2, -1))[..., None]
+    shared, own = m * summed_squares - ms * squares, msms * squares - ms * summed_squares
+    known = (m * msms - ms**2 > 1e-6) & (shared > 0)
+    return np.divide(shared, shared + np.maximum(own, 0), out=np.zeros(shared.shape), where=known)
+
+
+def subject_sums(values: Array, subject: Array | None) -> Array:
+    """Sums over each subject's samples, along the last axis."""
+    if subject is None:
+        return values
+    order = np.argsort(subject, kind="stable")
+    starts = np.flatnonzero(np.diff(subject[order], prepend=-1))
+    return np.add.reduceat(values[..., order], starts, axis=-1, dtype=float)
+
+
+def _rounded(correlation: Array) -> Array:
+    """Correlations on a grid, so that rows share designs. The robust error does not need them exact."""
+    return 1 - np.exp2(np.round(3 * np.log2(np.maximum(1 - correlation, 1e-3))) / 3)
+
+
+def _alike(present: Array, correlation: Array, x: Array) -> Iterator[Array]:
+    """Batches of row numbers, designs by rows."""
+    n, p = x.shape[-2:]
+    single = np.arange(len(present))
+    if x.ndim == 2:
+        keys = np.hstack([np.packbits(present, axis=1), correlation[:, None].view(np.uint8)])
+        keys = np.ascontiguousarray(keys).view(f"V{keys.shape[1]}").ravel()
+        _, design, count = np.unique(keys, return_inverse=True, return_counts=True)
+        single = np.flatnonzero(count[design] < SHARED)
+        for each in np.flatnonzero(count >= SHARED):
+            rows = np.flatnonzero(design == each)
+            step = max(CHUNK // n, 4 * p)
+            yield from (rows[None, i : i + step] for i in range(0, len(rows), step))
+    step = max(CHUNK // (n * p), 1)
+    yield from (single[i : i + step, None] for i in range(0, len(single), step))
+
+
+def _decorrelate(values: Array, present: Array, subject: Array, correlation: Array) -> Array:
+    rho = correlation[:, None, None]
+    size = np.maximum(subject_sums(present, subject), 1)
+    removed = (1 - np.sqrt((1 - rho) / (1 - rho + size * rho))) / size
+    return (values - (removed * subject_sums(values, subject))[..., subject] * present) / np.sqrt(1 - rho)
+
+
+def _coefficient(batch: Batch, column: int, subject: Array | None) -> tuple[Array, ...]:
+    """The fields of a Regression for one column of x."""
+    basis = batch.basis.mT
+    residual = batch.y - batch.fitted(batch.y)
+    weight = batch.to_coefficients[:, [column]] @ basis  # of each sample in the estimate
+    df = np.round(batch.present.sum(axis=2) - (basis**2).sum(axis=(1, 2))[:, None])
+    usable = np.where(batch.estimable[:, [column]] & (df > 0), 1, np.nan)
+    variance = (residual**2).sum(axis=2) / df
+
+    # Each unit's squared contribution is scaled up by the share of it that the fit absorbed. That is HC2 for
+    # single samples and CR2 for balanced subjects, and needs no matrix root for subjects of any size.
+    whole = subject_sums(weight**2, subject)
+    loadings = subject_sums(weight * basis, subject)
+    absorbed = (loadings**2).sum(axis=1, keepdims=True)
+    total = whole.sum(axis=2)
+    seen = whole - absorbed > TINY * total[..., None]
+    scale = np.where(seen, whole / (whole - absorbed), 0)
+    robust = (scale * subject_sums(weight * residual, subject) ** 2).sum(axis=2)
+    # A unit that is fitted exactly says nothing about its own variance.
+    blind = (whole * ~seen).sum(axis=2)
+    robust *= np.where(blind < total / 2, total / (total - blind), np.nan)
+    spread = ((whole * seen) ** 2 - (scale * absorbed) ** 2).sum(axis=2)
+    spread += (((scale * loadings) @ loadings.mT) ** 2).sum(axis=(1, 2))[:, None]
+    effect = (batch.y @ weight.mT)[..., 0]
+    fields = effect, variance, df, np.sqrt(variance * total), np.sqrt(robust), (total - blind) ** 2 / spread
+    return tuple(field * usable for field in fields)
