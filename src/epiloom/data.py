@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 Array: TypeAlias = NDArray[Any]
 Arrays: TypeAlias = dict[str, Array]
-Tables: TypeAlias = "dict[str, DataFrame]"
+Tables: TypeAlias = dict[str, "DataFrame"]
 Scale: TypeAlias = Literal["beta", "m"]
 ALL = slice(None)
 

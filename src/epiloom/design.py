@@ -112,9 +112,7 @@ def check_design(design: Design) -> None:
     ]
     problems += [
         f"Level '{level}' of '{roles.phenotype}' has {count} sample(s); a region test needs at least 2."
-        for level, count in zip(
-            design.levels, np.bincount(design.group) if design.levels else [], strict=False
-        )
+        for level, count in zip(design.levels, np.bincount(design.group) if design.levels else [], strict=False)
         if count < 2
     ]
     if not problems and len(x) < x.shape[1] + 2:
@@ -130,9 +128,7 @@ def _confounded(design: Design) -> list[str]:
     x = design.x / np.linalg.norm(design.x, axis=0)
     _, singular, vectors = np.linalg.svd(x, full_matrices=False)
     involved = np.abs(vectors[singular < 1e-9]).max(axis=0, initial=0) > 1e-6
-    names = dict.fromkeys(
-        f"'{term}'" for term, bad in zip(design.terms, involved, strict=True) if bad and term
-    )
+    names = dict.fromkeys(f"'{term}'" for term, bad in zip(design.terms, involved, strict=True) if bad and term)
     if not names:
         return []
     return [f"Columns {' and '.join(names)} are confounded: one determines the other. Leave one out."]
@@ -167,9 +163,7 @@ def _phenotype_levels(values: list[str], roles: Roles) -> list[str]:
             return []
         raise InputError(f"Give --baseline: the control level of '{roles.phenotype}' ({', '.join(levels)}).")
     if roles.baseline not in levels:
-        raise InputError(
-            f"--baseline '{roles.baseline}' is not a level of '{roles.phenotype}' ({', '.join(levels)})."
-        )
+        raise InputError(f"--baseline '{roles.baseline}' is not a level of '{roles.phenotype}' ({', '.join(levels)}).")
     return [roles.baseline, *(level for level in levels if level != roles.baseline)]
 
 

@@ -26,11 +26,7 @@ def find_regions(finder: Task, block: Block, within: pd.DataFrame | None = None)
         spans = given_regions(block, within)
     design = finder.design
     sheet = design.sheet.model_copy(
-        update={
-            "columns": {
-                key: cells for key, cells in design.sheet.columns.items() if key != design.roles.phenotype
-            }
-        }
+        update={"columns": {key: cells for key, cells in design.sheet.columns.items() if key != design.roles.phenotype}}
     )
     blind = build_design(sheet, design.roles.model_copy(update={"phenotype": None, "baseline": None}))
     return _distinct(replace(finder, design=blind).call("find", block=replace(block, regions=spans)))
@@ -38,11 +34,7 @@ def find_regions(finder: Task, block: Block, within: pd.DataFrame | None = None)
 
 def _distinct(spans: pd.DataFrame) -> pd.DataFrame:
     """One row for each set of CpGs: testing it twice would distort the FDR."""
-    spans = spans.sort_values(
-        list(spans.filter(["first", "stop", "name"])), ignore_index=True
-    ).drop_duplicates()
+    spans = spans.sort_values(list(spans.filter(["first", "stop", "name"])), ignore_index=True).drop_duplicates()
     if "name" in spans and spans.duplicated(["first", "stop"]).any():
-        spans = spans.groupby(["first", "stop"], as_index=False)["name"].agg(
-            lambda names: ";".join(names.dropna())
-        )
+        spans = spans.groupby(["first", "stop"], as_index=False)["name"].agg(lambda names: ";".join(names.dropna()))
     return spans.reset_index(drop=True)

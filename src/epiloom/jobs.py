@@ -40,9 +40,7 @@ def plan_job(name: str, given: Mapping[str, Any], design: Design) -> Job:
     engine = plugin.engine
     options = check_options(engine, given)
     values = options.model_dump(mode="json")
-    files = {
-        key: values[key] for tag in ("bed", "model") for key in tagged(engine.options, tag) if values[key]
-    }
+    files = {key: values[key] for tag in ("bed", "model") for key in tagged(engine.options, tag) if values[key]}
     return Job(
         name=name,
         kind=engine.kind,

@@ -57,9 +57,7 @@ def analyse(
     parts = [data] if isinstance(data, Block) else list(data)
     blocks = [part for part in parts if isinstance(part, Block)]
     samples = [part for part in parts if isinstance(part, Sample)]
-    run = run or Run(
-        counts=parts[0].coverage is not None, n_cpgs=sum(len(each.sites) for each in blocks or parts[:1])
-    )
+    run = run or Run(counts=parts[0].coverage is not None, n_cpgs=sum(len(each.sites) for each in blocks or parts[:1]))
     task = _task(engine, design, options, run, files or {})
     needs = needs_of(task.plugin, design, task.options)
     if task.plugin.engine.kind != "region-test":
@@ -67,8 +65,7 @@ def analyse(
     if needs.regions:
         finder = _task(Settings.model_fields["finder"].default, design, {}, run, {})
         blocks = [
-            replace(block, regions=find_regions(finder, block)) if block.regions is None else block
-            for block in blocks
+            replace(block, regions=find_regions(finder, block)) if block.regions is None else block for block in blocks
         ]
     fitted, learned = _fit(task, blocks)
     regions = rounds.gather(task, fitted["regions"], learned)
@@ -88,9 +85,7 @@ def _fit(task: rounds.Task, blocks: list[Block]) -> tuple[Any, Any]:
     return rounds.stack([rounds.fit(task, block, learned, str(i)) for i, block in enumerate(blocks)]), learned
 
 
-def _analyse_samples(
-    task: rounds.Task, blocks: list[Block], samples: list[Sample], stored: Model | None
-) -> Analysis:
+def _analyse_samples(task: rounds.Task, blocks: list[Block], samples: list[Sample], stored: Model | None) -> Analysis:
     if stored is not None:
         stored = replace(stored, private={})
         model = task.call("reopen", model=stored) or stored

@@ -68,9 +68,7 @@ def fit(task: Task, block: Block, learned: Arrays, name: str) -> dict[str, Any]:
     needed = ["first", "stop", "contrast", "effect", "se", "p", "status"]
     if missing := [column for column in needed if column not in fitted]:
         raise PluginError(f"Engine '{task.plugin.engine.name}' returned no column {', '.join(missing)}.")
-    fitted = pd.DataFrame(fitted).astype(
-        {"first": np.int64, "stop": np.int64, "contrast": str, "status": str}
-    )
+    fitted = pd.DataFrame(fitted).astype({"first": np.int64, "stop": np.int64, "contrast": str, "status": str})
     fitted = fitted.sort_values(["first", "stop"], kind="stable", ignore_index=True)
     where = coordinates(block.sites, fitted["first"].to_numpy(), fitted["stop"].to_numpy())
     table = pd.concat([where, fitted], axis=1).assign(block=name)
@@ -94,9 +92,7 @@ def gather(task: Task, regions: pd.DataFrame, learned: Arrays) -> pd.DataFrame:
 def best(regions: pd.DataFrame) -> pd.DataFrame:
     """The top rows, best first."""
     tested = regions[regions["q"].notna() | regions["significant"]]
-    return tested.sort_values(["significant", "q", "p"], ascending=[False, True, True], kind="stable").head(
-        TOP
-    )
+    return tested.sort_values(["significant", "q", "p"], ascending=[False, True, True], kind="stable").head(TOP)
 
 
 def detail(task: Task, block: Block, regions: pd.DataFrame, name: str) -> tuple[Tables, dict[str, Any]]:

@@ -22,9 +22,7 @@ class Roles(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 
     phenotype: str | None = Field(None, description="Sheet column to test: labels, or a number per sample")
-    baseline: str | None = Field(
-        None, description="The phenotype's control level; also marks a screen's controls"
-    )
+    baseline: str | None = Field(None, description="The phenotype's control level; also marks a screen's controls")
     covariates: Names = Field([], description="Sheet columns to adjust for, comma-separated")
     batch: Names = Field(
         [],
@@ -39,9 +37,7 @@ class Settings(Roles):
         description="Sample sheet: `sample`, any phenotype columns, and `file` for per-sample data"
     )
     matrix: Address = Field(None, description="CpGs by samples, when there are no per-sample files")
-    scale: Literal["beta", "m"] | None = Field(
-        None, description="The matrix's scale; by default told from its values"
-    )
+    scale: Literal["beta", "m"] | None = Field(None, description="The matrix's scale; by default told from its values")
     manifest: Address = Field(
         None, description="Probe positions; by default the array's public manifest, downloaded once"
     )
@@ -52,23 +48,17 @@ class Settings(Roles):
     gtf: Address = Field(None, description="Genes for annotation, as GTF")
     islands: Address = Field(None, description="CpG islands for annotation, as BED")
     genome: str = Field(description="Build of the positions, such as hg19 or hg38")
-    engines: Names = Field(
-        description="Engines to run, comma-separated; `epiloom engines` lists them", min_length=1
-    )
+    engines: Names = Field(description="Engines to run, comma-separated; `epiloom engines` lists them", min_length=1)
     finder: str = Field("comethylation", description="The plugin that finds regions")
     regions: Address = Field(None, description="BED file of regions to test in place of the discovered ones")
     within: Address = Field(
         None,
         description="Find regions only inside a BED file's intervals, or an annotation class such as islands",
     )
-    clip: float = Field(
-        0.01, gt=0, lt=0.5, description="How near 0 and 1 a beta may lie when it becomes an M-value"
-    )
+    clip: float = Field(0.01, gt=0, lt=0.5, description="How near 0 and 1 a beta may lie when it becomes an M-value")
     fdr: float = Field(0.05, gt=0, lt=1, description="False discovery rate at which a region is significant")
     seed: int = Field(1, ge=0, lt=2**32, description="Seed of every random stream")
-    blocks: int | None = Field(
-        None, ge=1, description="Blocks to cut the genome into; by default set by its size"
-    )
+    blocks: int | None = Field(None, ge=1, description="Blocks to cut the genome into; by default set by its size")
     # These cannot change a result, so they stay out of the plan and do not defeat Nextflow's cache.
     outdir: str = Field("results", exclude=True, description="Folder for the results")
     threads: int | None = Field(None, ge=1, exclude=True, description="Threads to use; by default all cores")

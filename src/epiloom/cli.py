@@ -1,0 +1,122 @@
+"""The `epiloom` command."""
+
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from epiloom import params
+from epiloom.errors import InputError
+from epiloom.version import __version__
+
+BAD_INPUT = 2  # the exit status that Nextflow never retries
+FREE_OPTIONS = {"ignore_unknown_options": True, "help_option_names": ["-h", "--help"]}
+MOST_PROBLEMS = 50
+
+
+@contextmanager
+def user_errors() -> Iterator[None]:
+    """Turn what the user can fix into a message and an exit status."""
+    try:
+        yield
+    except InputError as error:
+        for problem in error.problems[:MOST_PROBLEMS]:
+            click.echo(f"Error: {problem}", err=True)
+        if len(error.problems) > MOST_PROBLEMS:
+            click.echo(f"... and {len(error.problems) - MOST_PROBLEMS} more.", err=True)
+        sys.exit(BAD_INPUT)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        click.echo(f"Error: {where}{error.strerror or error}.", err=True)
+        sys.exit(1)
+
+
+class RunCommand(click.Command):
+    """Takes its options from the settings model, which is imported only when they are shown or used."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from epiloom.describe import option_rows
+        from epiloom.settings import Settings
+
+        with formatter.section("Options"):
+            formatter.write_dl(
+                [
+                    *option_rows(Settings),
+                    ("--ENGINE.OPTION VALUE", "An engine's option; `epiloom engines` lists them"),
+                    (
+                        "--params-file FILE",
+                        "Options as YAML or JSON, as Nextflow takes them; typed options win",
+                    ),
+                ]
+            )
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__)
+def main() -> None:
+    """Five DNA methylation analyses behind one command."""
+    # Before numpy loads: starting BLAS's idle threads costs more than they ever give back here.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+
+
+@main.command(cls=RunCommand, context_settings=FREE_OPTIONS)
+@click.argument("words", nargs=-1, type=click.UNPROCESSED, metavar="")
+def run(words: tuple[str, ...]) -> None:
+    """Analyse a cohort, from sample sheet to report."""
+    with user_errors():
+        _run(_given(words))
+
+
+@main.command(context_settings=FREE_OPTIONS)
+@click.argument("words", nargs=-1, type=click.UNPROCESSED, metavar="")
+def demo(words: tuple[str, ...]) -> None:
+    """Simulate a cohort with known truth, and run every built-in engine on it.
+
+    Takes the options of `run`, such as --outdir. The simulated files go to OUTDIR/demo.
+    """
+    from epiloom.demo import write_demo
+
+    with user_errors():
+        given = _given(words)
+        _run(write_demo(Path(given.get("outdir", "results")) / "demo") | given)
+
+
+@main.command()
+@click.argument("names", nargs=-1)
+def engines(names: tuple[str, ...]) -> None:
+    """List the installed engines, with their versions and options."""
+    from epiloom import plugins
+    from epiloom.describe import option_rows
+
+    formatter = click.HelpFormatter()
+    for name in names or plugins.installed():
+        try:
+            plugin = plugins.load(name)
+        except InputError as error:
+            formatter.write(f"\n{name} cannot be used: {error}\n")
+            continue
+        with formatter.section(f"{name} {plugin.version} ({plugin.engine.kind})"):
+            formatter.write_text(plugin.engine.description)
+            if rows := option_rows(plugin.engine.options, f"{name}."):
+                formatter.write_dl(rows, col_max=40)
+    click.echo(formatter.getvalue().strip())
+
+
+def _given(words: tuple[str, ...]) -> dict[str, Any]:
+    typed = params.merge(params.parse_arguments(words))
+    file = typed.pop("params_file", None)
+    return params.merge(params.read_params_file(Path(file)) if file else {}, typed)
+
+
+def _run(given: dict[str, Any]) -> None:
+    from epiloom import progress, runner
+
+    with progress.shown() as show:
+        finished = runner.run_params(given, show)
+    click.echo("\n".join([*finished.summary, f"Report: {finished.report.resolve()}"]))

@@ -1,0 +1,50 @@
+"""What the plan and ingest steps record about a run, as JSON for the later steps."""
+
+from pydantic import BaseModel
+
+from epiloom.contract import Run
+from epiloom.design import Sheet
+from epiloom.settings import Roles, Settings
+
+
+class LeftOut(BaseModel):
+    what: str  # "samples", "CpGs" or "regions"
+    reason: str
+    count: int
+    names: list[str] = []  # all samples; some examples of the others
+
+
+class Plan(BaseModel):
+    """All that ingest needs, and nothing of an engine's options, so that changing one does not repeat it."""
+
+    version: str
+    digest: str  # of the host's code
+    settings: Settings
+    sheet: Sheet  # sorted by sample
+    files: dict[str, str]  # to stage: option to address
+    sample_files: dict[str, str] = {}  # to stage: sample to address
+    tests_regions: bool  # the design must then still hold after QC
+    screens: bool  # an unreadable file is then one patient's no-call, not the run's failure
+    needs_blocks: bool
+    needs_samples: bool
+    gap: int  # blocks are cut only at larger gaps
+    whole_chromosomes: bool
+    left_out: list[LeftOut] = []
+    warnings: list[str] = []
+
+
+class Source(BaseModel):
+    name: str
+    sha256: str
+
+
+class Cohort(BaseModel):
+    run: Run
+    sheet: Sheet  # the samples that the blocks hold, in the order of their columns
+    roles: Roles
+    facts: dict[str, str] = {}  # how the input was read, for the report: scale, manifest, mask
+    inputs: dict[str, Source] = {}  # by option or `sample:NAME`
+    excluded: dict[str, str] = {}  # sample to the QC check that it failed; screens still see it
+    untested: list[str] = []  # chromosomes that region tests leave out
+    left_out: list[LeftOut] = []
+    warnings: list[str] = []

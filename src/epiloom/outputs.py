@@ -1,0 +1,74 @@
+"""Writing result tables, so that users' text stays text in a spreadsheet or a file name."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from epiloom.data import Array
+
+DIGITS = 8
+ROWS = 200_000  # formatted at a time
+
+
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    """Write TSV with NA for missing, or headerless BED, by the file's ending. `.gz` compresses."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    bed = path.suffix == ".bed"
+    with pa.output_stream(path) as file:
+        if not bed:
+            file.write(("\t".join(_text(pd.Series(table.columns, dtype=str), bed).to_pylist()) + "\n").encode())
+        for first in range(0, len(table), ROWS):
+            cells = [_text(column, bed) for _, column in table.iloc[first : first + ROWS].items()]
+            lines = pc.binary_join_element_wise(*cells, "\t")
+            file.write(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer())
+            file.write(b"\n")
+
+
+def file_names(samples: Sequence[str]) -> dict[str, str]:
+    """A file name for each sample: its own where that is safe and distinct on every file system."""
+    folded = Counter(name.casefold() for name in samples)
+
+    def file_name(name: str) -> str:
+        safe = re.sub(r"^[.-]|[^A-Za-z0-9_.+-]", "_", name)[:100]
+        device = re.fullmatch(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", name, re.IGNORECASE)
+        if safe == name and folded[name.casefold()] == 1 and not device:
+            return name
+        # No safe name holds a tilde, so this cannot be another sample's.
+        return f"{safe.replace('.', '_')}~{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+    return {name: file_name(name) for name in samples}
+
+
+def _text(column: pd.Series, bed: bool) -> pa.Array:
+    if column.dtype.kind == "f":
+        cells = pa.array(_rounded(column.to_numpy(np.float64, na_value=np.nan)), from_pandas=True)
+    else:
+        cells = pa.chunked_array([pa.array(column)]).combine_chunks()
+    text = cells.cast(pa.string())
+    if column.dtype.kind not in "fiub":
+        text = pc.replace_substring_regex(text, r"[\t\r\n]", " ")
+        if not bed:
+            # A spreadsheet would run these as formulas, and take a bare quote for the start of a quoted cell.
+            text = pc.replace_substring_regex(text, r"^( *(?:[=@]|[+-].*[^\d.].*))$", r"'\1")
+            quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+            text = pc.if_else(pc.match_substring(text, '"'), quoted, text)
+    return text.fill_null("." if bed else "NA")
+
+
+def _rounded(values: Array) -> Array:
+    """To `DIGITS` significant digits, so that tables do not differ in a float's last bits."""
+    with np.errstate(all="ignore"):
+        places = DIGITS - 1 - np.floor(np.log10(np.abs(values)))
+        exact = (places >= 0) & (places <= 22)  # the powers of ten that a double holds exactly
+        power = 10.0 ** np.where(exact, places, 0)
+        rounded = np.round(values * power) / power + 0.0
+    rest = ~exact & np.isfinite(places)
+    rounded[rest] = [float(f"{value:.{DIGITS}g}") for value in values[rest]]
+    return rounded

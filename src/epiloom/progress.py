@@ -1,0 +1,32 @@
+"""Progress in the terminal."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+Progress = Callable[[str, int, int], None]  # the step, the parts done, and the parts in all
+
+
+def silent(step: str, done: int, total: int) -> None:
+    pass
+
+
+@contextmanager
+def shown() -> Iterator[Progress]:
+    """A bar on a terminal; in a log, a line as each step starts."""
+    if not sys.stderr.isatty():
+        yield lambda step, done, total: None if done else print(step, file=sys.stderr)
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = [
+        progress.SpinnerColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TimeElapsedColumn(),
+    ]
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Checking the options and the sheet", total=None)
+        # One part more than there are: the bar would stop its clock at a full count.
+        yield lambda step, done, total: bar.update(task, description=step, completed=done, total=total + 1)

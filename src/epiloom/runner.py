@@ -1,0 +1,124 @@
+"""`epiloom run`: the steps in order, on one machine. Retries, resume and scheduling are Nextflow's job."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from epiloom import params
+from epiloom.parallel import cores, each
+from epiloom.progress import Progress, silent
+from epiloom.publish import staging
+from epiloom.steps.plan import plan
+
+if TYPE_CHECKING:
+    from epiloom.cohort import Plan
+    from epiloom.jobs import Job
+    from epiloom.steps.work import Work
+
+Step = Callable[[Path, Path], None]  # from one part's file to another
+FanOut = Callable[[str, Step, Iterable[Path]], list[Path]]
+
+
+@dataclass(frozen=True)
+class Finished:
+    outdir: Path
+    summary: list[str]
+
+    @property
+    def report(self) -> Path:
+        return self.outdir / "report.html"
+
+
+def run(**options: Any) -> Finished:
+    """Run with the command line's options. An engine's go in a dictionary: `remedy={"method": "published"}`."""
+    given = params.merge(options)
+    return run_params({key: str(value) if isinstance(value, Path) else value for key, value in given.items()})
+
+
+def run_params(given: params.Params, progress: Progress = silent) -> Finished:
+    planned, jobs = plan(given)
+    outdir = Path(planned.settings.outdir)
+    with staging(outdir) as (scratch, results):
+        return Finished(outdir, _steps(planned, jobs, scratch, results, progress))
+
+
+def _steps(planned: Plan, jobs: list[Job], scratch: Path, results: Path, progress: Progress) -> list[str]:
+    # Imported only now, so that a rejected input is answered at once.
+    from threadpoolctl import threadpool_limits
+
+    from epiloom.cohort import Cohort
+    from epiloom.steps import ingest, regions, report
+    from epiloom.steps.work import open_work
+
+    threads = planned.settings.threads or cores()
+    with threadpool_limits(1):  # our threads are the parallelism; BLAS's own would change the last bits
+        progress("Reading the input", 0, 1)
+        ingest.ingest(planned, scratch, threads)
+        cohort = Cohort.model_validate_json((scratch / "cohort.json").read_bytes())
+        finder = None
+        for job in jobs:
+            work = open_work(cohort, job)
+            fan_out = _fan_out(job.name, scratch, threads, progress)
+            if job.kind == "finder":
+                finder = job
+                fan_out("find", partial(regions.find, work, scratch / "targets.zip"), _parts(scratch, "blocks"))
+            else:
+                found = scratch / finder.name / "find" if finder and job.needs.regions else None
+                _engine(work, found, scratch, results, fan_out)
+        progress("Writing the report", 0, 1)
+        finished = [scratch / job.name / "result.zip" for job in jobs if job is not finder]
+        return report.report(planned, cohort, finder, scratch / "qc.zip", finished, results)
+
+
+def _engine(work: Work, found: Path | None, scratch: Path, results: Path, fan_out: FanOut) -> None:
+    from epiloom import store
+    from epiloom.steps import blocks, dmr, samples
+
+    job, own = work.job, scratch / work.job.name
+    learned, rows = None, []
+
+    if job.kind == "segmenter" and not job.stored:
+        rows = fan_out("pool", partial(samples.pool, work), _parts(scratch, "samples"))
+    elif not job.stored:
+        parts = _parts(scratch, "blocks")
+        if job.surveys:
+            learned = own / "learned.zip"
+            surveys = fan_out("survey", partial(blocks.survey, work, found), parts)
+            blocks.learn(work, surveys, learned)
+        rows = fan_out("fit", partial(blocks.fit, work, found, learned), parts)
+    if job.kind == "region-test":
+        dmr.gather(work, rows, learned, own / "gathered.zip")
+        gathered = store.load(own / "gathered.zip")["regions"]
+        details = fan_out("detail", partial(dmr.detail, work, gathered), parts)
+        dmr.finish(work, own / "gathered.zip", details, scratch / "annotation.zip", results, own / "result.zip")
+    else:
+        samples.train(work, rows, learned, own / "trained")
+        model = samples.open_model(work, own / "trained")
+        parts = _parts(scratch, "samples")
+        applied = fan_out("apply", partial(samples.apply, work, model, results), parts)
+        samples.finish(work, own / "trained", applied, results, own / "result.zip")
+
+
+def _parts(scratch: Path, kind: str) -> list[Path]:
+    return sorted((scratch / kind).glob("*.arrow"))
+
+
+def _fan_out(engine: str, scratch: Path, threads: int, progress: Progress) -> FanOut:
+    def fan_out(name: str, step: Step, parts: Iterable[Path]) -> list[Path]:
+        outs = {part: scratch / engine / name / f"{part.stem}.zip" for part in parts}
+        done: list[Path] = []
+
+        def one(part: Path) -> None:
+            step(part, outs[part])
+            done.append(part)
+            progress(f"{engine}: {name}", len(done), len(outs))
+
+        progress(f"{engine}: {name}", 0, len(outs))
+        each(one, outs, threads)
+        return list(outs.values())
+
+    return fan_out

@@ -1,0 +1,65 @@
+"""An engine, opened for a step on a cohort."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from epiloom import plugins, store
+from epiloom.cohort import Cohort
+from epiloom.data import Block, Result, Sample
+from epiloom.design import build_design
+from epiloom.jobs import Job, check_options
+from epiloom.outputs import write_table
+from epiloom.readers.bed import read_bed
+from epiloom.rounds import Task
+
+
+@dataclass(frozen=True)
+class Work:
+    cohort: Cohort
+    job: Job
+    task: Task
+
+    def block(self, path: Path, regions: Path | None = None) -> Block:
+        """The part of a block that this engine may see."""
+        block = store.load_block(path)
+        if self.job.kind == "screen":
+            return block
+        untested = block.sites["chrom"].isin(self.cohort.untested).to_numpy()
+        if untested.any():
+            block = block.take(np.flatnonzero(~untested))
+        if self.cohort.excluded:
+            kept = np.isin(self.cohort.sheet.samples, self.task.design.samples)
+            coverage = None if block.coverage is None else block.coverage.compress(kept, axis=1)
+            block = replace(block, values=block.values.compress(kept, axis=1), coverage=coverage)
+        return replace(block, regions=store.load(regions / f"{path.stem}.zip")["regions"]) if regions else block
+
+    def samples(self, path: Path) -> list[Sample]:
+        wanted = set(self.task.design.samples)
+        return [sample for sample in store.load_samples(path) if sample.name in wanted]
+
+    def finish(self, result: Result, outdir: Path, out: Path, **extra: Any) -> None:
+        """Write the engine's tables into its folder, and all that the report shows of it into `out`."""
+        for name, table in result.tables.items():
+            write_table(outdir / self.job.name / name, table)
+        summary = {
+            "job": self.job.model_dump(mode="json"),
+            "summary": result.summary,
+            "methods": result.methods,
+            "warnings": result.warnings,
+            "sections": [section.model_dump(mode="json") for section in result.sections],
+        }
+        store.save(out, summary | {f"domains/{name}": table for name, table in result.domains.items()} | extra)
+
+
+def open_work(cohort: Cohort, job: Job) -> Work:
+    """Load the engine, and open the files that its options name."""
+    plugin = plugins.load(job.name)
+    sheet = cohort.sheet
+    if job.kind != "screen":
+        sheet = sheet.keep(name for name in sheet.samples if name not in cohort.excluded)
+    files = {option: read_bed(Path(address)) for option, address in job.files.items() if option != job.stores}
+    options = check_options(plugin.engine, job.options)
+    return Work(cohort, job, Task(plugin, build_design(sheet, cohort.roles), options, cohort.run, files))
