@@ -6,6 +6,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 
 def _as_list(values: Any) -> Any:
+    if getattr(values, "hasnans", False):
+        values = values.astype(object).where(values.notna(), None)
     return values.tolist() if hasattr(values, "tolist") else values
 
 
@@ -13,23 +15,21 @@ def _as_list(values: Any) -> Any:
 Numbers = Annotated[list[float | None], BeforeValidator(_as_list)]
 Labels = Annotated[list[str], BeforeValidator(_as_list)]
 Cells = Annotated[list[bool | int | float | str | None], BeforeValidator(_as_list)]
+Flags = Annotated[list[bool], BeforeValidator(_as_list)]
+Address = Annotated[str, Field(pattern=r"^(https://|[\w.+~-]+/)\S+$")]  # on the web, or below the results folder
 Colours = dict[str, Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")]]
 
 
 class Content(BaseModel):
     model_config = ConfigDict(extra="forbid")
     title: str = ""
+    caption: str = ""  # small print underneath
 
 
 class Text(Content):
     kind: Literal["text"] = "text"
     text: str
     tone: Literal["plain", "good", "warning", "alert"] = "plain"
-
-
-class Table(Content):
-    kind: Literal["table"] = "table"
-    columns: dict[str, Cells]  # `dict(frame)` will do
 
 
 class Series(BaseModel):
@@ -50,6 +50,8 @@ class Plot(Content):
     series: list[Series]
     x_guides: Numbers = []
     y_guides: Numbers = []
+    x_spans: dict[str, tuple[float, float]] = {}  # named stretches, such as chromosomes, in place of x's numbers
+    wide: bool = False  # takes a whole line; otherwise it may stand beside its neighbour
     colours: Colours = {}
 
 
@@ -92,10 +94,28 @@ class Ranges(Content):
     value: Numbers
     low: Numbers
     high: Numbers
-    flagged: Annotated[list[bool], BeforeValidator(_as_list)] = []
+    flagged: Flags = []
 
 
-Figure = Annotated[Plot | Bars | Heatmap | Tracks | Ranges, Field(discriminator="kind")]
+class Upset(Content):
+    """How many items belong to exactly each combination of sets."""
+
+    kind: Literal["upset"] = "upset"
+    value_label: str
+    sets: Labels
+    combinations: list[Labels]
+    counts: Numbers
+
+
+Figure = Annotated[Plot | Bars | Heatmap | Tracks | Ranges | Upset, Field(discriminator="kind")]
+
+
+class Table(Content):
+    kind: Literal["table"] = "table"
+    columns: dict[str, Cells]  # `dict(frame)` will do
+    flagged: Flags = []  # rows that need attention
+    links: dict[str, list[Address | None]] = {}  # by column, where each cell leads
+    details: list[list[Figure]] = []  # for the first rows, the figures that each one opens
 
 
 class Choice(Content):

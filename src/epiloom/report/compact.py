@@ -1,0 +1,72 @@
+"""Figures as JSON, with no more points or digits than a page can show."""
+
+from typing import Any
+
+import numpy as np
+from pydantic_core import to_json
+
+from epiloom.data import Array
+from epiloom.sections import Figure, Series
+
+DENSE = 2000  # a series of up to this many points is kept whole
+COLUMNS, ROWS = 400, 120  # a grid whose cells are smaller than a point's mark
+DIGITS = 4  # of a value, counted from the spread of its axis
+
+
+def figure_json(figure: Figure) -> str:
+    """Safe inside a script element. Mappings become pairs, since JavaScript would reorder numeric keys."""
+    data = {name: _compact(value) for name, value in figure}
+    return to_json(data, inf_nan_mode="null").decode().replace("<", "\\u003c")
+
+
+def visible(x: Array, y: Array) -> Array:
+    """The points to draw, in order: where they are dense, the first in each cell of a fine grid."""
+    kept = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
+    if len(kept) <= DENSE:
+        return kept
+    cells = _bins(x[kept], COLUMNS) * ROWS + _bins(y[kept], ROWS)
+    first = np.full(COLUMNS * ROWS, len(x))
+    np.minimum.at(first, cells, kept)
+    return np.sort(first[first < len(x)])
+
+
+def _outline(x: Array, *edges: Array) -> Array:
+    """The points of a long line that show: the extremes of each short stretch, and the breaks."""
+    if len(x) <= DENSE:
+        return np.arange(len(x))
+    stretch = np.arange(len(x)) * (DENSE // 2) // len(x)
+    starts = np.flatnonzero(np.diff(stretch, prepend=-1))
+    # NaN sorts last, so a stretch with a break in it keeps the break.
+    kept = [np.lexsort((sign * edge, stretch))[starts] for edge in edges for sign in (1, -1)]
+    return np.unique(np.concatenate([*kept, np.lexsort((np.isfinite(edges[0]), stretch))[starts], [len(x) - 1]]))
+
+
+def _bins(values: Array, count: int) -> Array:
+    return ((values - values.min()) / (np.ptp(values) or 1) * (count - 1)).astype(np.int64)
+
+
+def _compact(value: Any) -> Any:
+    if isinstance(value, Series):
+        return _series(value)
+    if isinstance(value, dict):
+        return [[key, _compact(each)] for key, each in value.items()]
+    if isinstance(value, list) and value:
+        numbers = value[0] is None or isinstance(value[0], float)
+        return _rounded(np.array(value, dtype=float)) if numbers else [_compact(each) for each in value]
+    return value
+
+
+def _series(series: Series) -> dict[str, Any]:
+    axes = {name: np.array(values, dtype=float) for name in ("x", "y", "y2") if (values := getattr(series, name))}
+    if not axes:
+        return dict(series)
+    kept = visible(axes["x"], axes["y"]) if series.mark == "points" else _outline(*axes.values())
+    labels = [series.labels[i] for i in kept] if series.labels else []
+    return dict(series) | {name: _rounded(values[kept]) for name, values in axes.items()} | {"labels": labels}
+
+
+def _rounded(values: Array) -> list[float]:
+    finite = values[np.isfinite(values)]
+    spread = (np.ptp(finite) or abs(finite[0])) if len(finite) else 0
+    places = max(0, DIGITS - int(np.ceil(np.log10(spread)))) if spread else 0
+    return values.round(min(places, 300)).tolist()
