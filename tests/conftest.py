@@ -2,6 +2,8 @@ import os
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# A mirror that does not exist: no test may reach for a public manifest.
+os.environ["EPILOOM_MIRROR"] = "/nonexistent/epiloom-mirror"
 
 from pathlib import Path
 
