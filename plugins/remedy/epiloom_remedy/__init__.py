@@ -1,0 +1,69 @@
+"""ReMeDy: regions that differ in mean, in variance, or in both."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field
+
+from epiloom import Engine, InputError, Needs, Options, Run, hookimpl
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from epiloom import Block, Design, Result, Tables
+
+
+class RemedyOptions(Options):
+    method: Literal["calibrated", "published"] = Field(
+        "calibrated", description="`calibrated` holds its error rates on real data; `published` is the paper's model"
+    )
+    variance_covariates: bool = Field(
+        False, description="With `published`, put the covariates in the variance model too; `calibrated` always does"
+    )
+
+
+@hookimpl
+def epiloom_engine() -> Engine:
+    return Engine(
+        name="remedy",
+        kind="region-test",
+        description="Regions that differ in mean, in variance, or in both",
+        citation="ReMeDy: A Flexible Statistical Framework For Region-based Detection of DNA Methylation "
+        "Dysregulation. https://github.com/SChatLab/ReMeDy",
+        contract=1,
+        options=RemedyOptions,
+        subjects=True,
+    )
+
+
+@hookimpl
+def epiloom_plan(design: Design) -> Needs:
+    if design.subject is not None and design.levels:
+        for i, level in enumerate(design.levels):
+            if len(set(design.subject[design.group == i])) < 2:
+                raise InputError(
+                    f"All samples of level '{level}' come from one '{design.roles.subject}'; remedy needs at least 2."
+                )
+    return Needs()
+
+
+@hookimpl
+def epiloom_fit(block: Block, design: Design, options: RemedyOptions) -> DataFrame:
+    from epiloom_remedy.regions import fit
+
+    return fit(block, design, options)
+
+
+@hookimpl
+def epiloom_gather(regions: DataFrame, options: RemedyOptions, run: Run) -> DataFrame:
+    from epiloom_remedy.regions import gather
+
+    return gather(regions, options, run.fdr)
+
+
+@hookimpl
+def epiloom_report(tables: Tables, top: Block, design: Design, options: RemedyOptions, run: Run) -> Result:
+    from epiloom_remedy.report import report
+
+    return report(tables["regions.tsv"], top, design, options, run)

@@ -19,26 +19,39 @@ class Regression:
     effect: Array
     variance: Array  # of the residuals
     df: Array  # of the residuals
-    se: Array  # if all samples have one variance
+    unit_se: Array  # the standard error if every sample had a variance of 1
     robust_se: Array  # whatever their variances, and whatever the correlation within a subject
     robust_df: Array
 
+    @property
+    def se(self) -> Array:
+        """The ordinary standard error, which pools the samples' variances."""
+        return self.unit_se * np.sqrt(self.variance)
+
 
 def regress(y: Array, x: Array, tested: Array, subject: Array | None = None) -> Regression:
-    """Regress each row of `y` (NaN where missing) on `x`, and return the coefficients of the `tested` columns.
+    """Regress each row of `y` (NaN where missing) on `x`, for the coefficients of the `tested` columns.
 
-    `x` is samples by columns, or one such design for each row. The robust error is HC2 with Bell and
-    McCaffrey's degrees of freedom. With `subject` (codes from 0) the fit is generalised least squares, with
-    each row's own correlation within subjects, and the robust error treats a subject as one unit.
+    `x` is samples by columns, or one such design for each row. The robust error is HC2. Its degrees of
+    freedom are Bell and McCaffrey's, lowered where the samples that weigh most also vary most. With `subject`
+    (codes from 0) the fit is generalised least squares, with each row's own correlation within subjects, and
+    the robust error treats a subject as one unit.
     """
-    correlation = np.zeros(len(y)) if subject is None else _rounded(subject_correlation(y, x, subject))
     fields = np.full((6, len(y), len(tested)), np.nan)
     with np.errstate(divide="ignore", invalid="ignore"):
-        for batch in batches(y, x, subject, correlation):
+        for batch in batches(y, x, subject):
             for i, column in enumerate(tested):
                 for field, values in zip(fields, _coefficient(batch, column, subject), strict=True):
                     field[batch.rows, i] = values
     return Regression(*fields)
+
+
+def coefficients(y: Array, x: Array, subject: Array | None = None) -> Array:
+    """The estimates of `regress` alone, for every column of x."""
+    found = np.empty((len(y), x.shape[-1]))
+    for batch in batches(y, x, subject):
+        found[batch.rows] = np.where(batch.estimable[:, None], batch.y @ batch.basis @ batch.to_coefficients.mT, np.nan)
+    return found
 
 
 @dataclass(frozen=True)
@@ -56,12 +69,10 @@ class Batch:
         return y @ self.basis @ self.basis.mT
 
 
-def batches(
-    y: Array, x: Array, subject: Array | None = None, correlation: Array | None = None
-) -> Iterator[Batch]:
-    """Decompose each distinct design once. Given a correlation, y and x come out decorrelated."""
+def batches(y: Array, x: Array, subject: Array | None = None) -> Iterator[Batch]:
+    """Decompose each distinct design once. With subjects, y and x come out decorrelated."""
     present = ~np.isnan(y)
-    correlation = np.zeros(len(y)) if correlation is None else correlation
+    correlation = np.zeros(len(y)) if subject is None else _rounded(subject_correlation(y, x, subject))
     for rows in _alike(present, correlation, x):
         first = rows[:, 0]
         here = present[first][:, None]
@@ -89,9 +100,7 @@ def subject_correlation(y: Array, x: Array, subject: Array) -> Array:
     return correlation
 
 
-def moment_correlation(
-    squares: Array, summed_squares: Array, basis: Array, present: Array, subject: Array
-) -> Array:
+def moment_correlation(squares: Array, summed_squares: Array, basis: Array, present: Array, subject: Array) -> Array:
     """Solve for the correlation, from the sums of squares of residuals and of their sums by subject."""
     sums, size = subject_sums(basis.mT, subject), subject_sums(present, subject)
     absorbed = (sums**2).sum(axis=-2, keepdims=True)
@@ -165,6 +174,18 @@ def _coefficient(batch: Batch, column: int, subject: Array | None) -> tuple[Arra
     robust *= np.where(blind < total / 2, total / (total - blind), np.nan)
     spread = ((whole * seen) ** 2 - (scale * absorbed) ** 2).sum(axis=2)
     spread += (((scale * loadings) @ loadings.mT) ** 2).sum(axis=(1, 2))[:, None]
+    robust_df = (total - blind) ** 2 / spread * _welch_factor(weight, residual, batch.present, df, subject)
     effect = (batch.y @ weight.mT)[..., 0]
-    fields = effect, variance, df, np.sqrt(variance * total), np.sqrt(robust), (total - blind) ** 2 / spread
+    fields = effect, variance, df, np.sqrt(total), np.sqrt(robust), np.maximum(robust_df, 1)
     return tuple(field * usable for field in fields)
+
+
+def _welch_factor(weight: Array, residual: Array, present: Array, df: Array, subject: Array | None) -> Array:
+    """The share of the degrees of freedom that is left once the variance may follow the tested column."""
+    squares = residual**2
+    trend = (squares @ weight.mT)[..., 0] * present.sum(axis=2) / squares.sum(axis=2)
+    trend *= df / (df + 4) / (weight**2).sum(axis=2)  # a trend among few samples is mostly noise
+    a, b = subject_sums(weight**2, subject), subject_sums(weight**3, subject)
+    # A unit contributes a + trend * b to the variance; Satterthwaite's count is (sum)^2 / (sum of squares).
+    sum_a, sum_b, aa, ab, bb = (each.sum(axis=2) for each in (a, b, a * a, a * b, b * b))
+    return np.fmin((1 + trend * sum_b / sum_a) ** 2 * aa / (aa + 2 * trend * ab + trend**2 * bb), 1)

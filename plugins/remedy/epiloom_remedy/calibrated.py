@@ -1,0 +1,94 @@
+"""The default tests. Each region becomes one mean and one spread per sample, and those are regressed on the design.
+
+Every test has two forms. The pooled one fails when the groups' variances differ, or a small group holds an outlier.
+The robust one fails when a small group happens to hold none. They do not fail together, so both must agree.
+"""
+
+import numpy as np
+import pandas as pd
+
+from epiloom import Array, Arrays, Design
+from epiloom.stats.means import region_means
+from epiloom.stats.moderation import moderate
+from epiloom.stats.pvalues import t_test
+from epiloom.stats.regression import batches, regress
+from epiloom_remedy.spread import spreads
+
+NO_VARIANCE = 1e-18  # of M-values: rounding error
+PRIOR_DF = 4  # a stronger prior would understate the variance of the very regions that this engine looks for
+LARGEST_P = 0.999  # in the Cauchy combination a p of 1, which ties produce, would cancel any other
+LEAST_GROUP = 3  # two samples are equally far from their centre, and so show no spread of spreads
+SCORING_STEPS = 5
+TO_LOG2_VARIANCE = 2 / np.log(2)  # from the natural logarithm of a ratio of standard deviations
+
+
+def fit(m: Array, offsets: Array, design: Design) -> Arrays:
+    """All but the mean test's p-values, which wait for the whole genome's variances."""
+    tested = np.arange(1, 1 + len(design.contrasts))
+    mean = regress(region_means(m, offsets), design.x, tested, design.subject)
+    columns = {
+        "effect": mean.effect,
+        "se": mean.robust_se,
+        "status": np.where(np.isnan(mean.robust_se), "too few samples", "ok"),
+        "variance": mean.variance,
+        "df": mean.df,
+        "unit_se": mean.unit_se,
+        "robust_df": mean.robust_df,
+    }
+    # A coefficient for each pair would leave its two samples with equal and opposite residuals.
+    x = design.x[:, [i <= tested[-1] or term != design.roles.subject for i, term in enumerate(design.terms)]]
+    total, within, between = (_test_spread(each, x, tested, design) for each in spreads(m, offsets, x, design))
+    columns["variance_effect"], columns["variance_se"], columns["p_variance"] = total
+    columns["within_effect"], _, columns["p_within"] = within
+    columns["between_effect"], _, columns["p_between"] = between
+    return columns
+
+
+def test_means(regions: pd.DataFrame) -> pd.DataFrame:
+    """Moderate each region's variance by the others', and test the means."""
+    working = ["variance", "df", "unit_se", "robust_df"]
+    effect, se, variance, df, unit_se, robust_df = regions[["effect", "se", *working]].to_numpy(dtype=float).T
+    flat = variance < NO_VARIANCE
+    moderated, moderated_df = np.full((2, len(regions)), np.nan)
+    for rows in regions.groupby("contrast").indices.values():
+        moderated[rows], moderated_df[rows] = moderate(np.where(flat, 0, variance)[rows], df[rows], PRIOR_DF)
+    constant = flat & ((effect**2 < NO_VARIANCE) | (moderated == 0))
+    regions = regions.drop(columns=working).assign(status=regions["status"].mask(constant, "constant"))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        pooled_se = unit_se * np.sqrt(moderated)
+        se = np.where(flat, pooled_se, se * np.sqrt(moderated / variance))
+        robust = t_test(effect / se, 1 / (1 / np.minimum(robust_df, df) - 1 / df + 1 / moderated_df))
+        # The robust form is only ever wrong in one tail, so one tail of the pooled form is enough to check it.
+        p = np.maximum(robust, t_test(effect / pooled_se, moderated_df) / 2)
+    regions = regions.assign(se=se, p_mean=np.minimum(p, LARGEST_P))
+    results = ["effect", "se", "delta_beta", "p_mean", "variance_effect", "variance_se", "p_variance"]
+    results += ["within_effect", "p_within", "between_effect", "p_between"]
+    regions.loc[regions["status"] != "ok", results] = np.nan
+    return regions
+
+
+def _test_spread(spread: Array, x: Array, tested: Array, design: Design) -> tuple[Array, Array, Array]:
+    """The log2 ratio of variances, its standard error and its p-value."""
+    pooled = regress(spread, x, tested, design.subject)
+    robust = regress(_log_link(spread, x), x, tested, design.subject)
+    usable = (pooled.variance > NO_VARIANCE) & (robust.robust_se > 0)
+    if design.levels:
+        sizes = ~np.isnan(spread) @ np.eye(len(design.levels))[design.group]
+        usable &= np.minimum(sizes[:, :1], sizes[:, 1:]) >= LEAST_GROUP
+    effect, se = np.where(usable, [robust.effect, robust.robust_se], np.nan)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        p = np.maximum(t_test(pooled.effect / pooled.se, pooled.df), t_test(effect / se, robust.robust_df))
+    return effect * TO_LOG2_VARIANCE, se * TO_LOG2_VARIANCE, np.minimum(p, LARGEST_P)
+
+
+def _log_link(spread: Array, x: Array) -> Array:
+    """The working response of a gamma GLM with a log link: regressing it on x gives that model's fit."""
+    response = np.full(spread.shape, np.nan)
+    for batch in batches(spread, x):
+        y = np.where(batch.present, batch.y, 1)
+        working = np.log(y)
+        for _ in range(SCORING_STEPS):
+            eta = batch.fitted(working)
+            working = eta + y * np.exp(-eta) - 1
+        response[batch.rows] = np.where(batch.present, working, np.nan)
+    return response

@@ -1,0 +1,75 @@
+"""The table of regions: what both methods share."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from epiloom import Array, Arrays, Block, Design
+from epiloom.stats.fdr import benjamini_hochberg
+from epiloom.stats.means import region_means
+from epiloom.stats.pvalues import cauchy_combination
+from epiloom.stats.regression import coefficients
+from epiloom_remedy import RemedyOptions, calibrated, published
+
+CLASSES = ["DMR", "VMR", "DVMR"]
+OWN_COLUMNS = [
+    "class", "delta_beta", "p_mean", "q_mean", "variance_effect", "variance_se", "p_variance", "q_variance",
+    "within_effect", "p_within", "between_effect", "p_between",
+]  # fmt: skip
+PIECE = 2**20  # values at a time: overlapping regions may hold many more than their block
+
+
+def fit(block: Block, design: Design, options: RemedyOptions) -> pd.DataFrame:
+    pieces = [_fit_piece(piece, design, options) for piece in _pieces(block)]
+    rows = np.repeat(np.arange(len(block.regions)), len(design.contrasts))
+    return pd.DataFrame(
+        {
+            "first": block.regions["first"].to_numpy()[rows],
+            "stop": block.regions["stop"].to_numpy()[rows],
+            "contrast": np.tile(design.contrasts, len(block.regions)),
+            "p": np.nan,
+            **{name: np.concatenate([piece[name].ravel() for piece in pieces]) for name in pieces[0]},
+        }
+    )
+
+
+def gather(regions: pd.DataFrame, options: RemedyOptions, fdr: float) -> pd.DataFrame:
+    if options.method == "calibrated":
+        regions = calibrated.test_means(regions)
+    regions = regions.assign(p=cauchy_combination(regions["p_mean"].to_numpy(), regions["p_variance"].to_numpy()))
+    contrast = pd.factorize(regions["contrast"])[0]
+    for family in "", "_mean", "_variance":
+        regions[f"q{family}"] = benjamini_hochberg(regions[f"p{family}"].to_numpy(), contrast)
+    regions["significant"] = regions["q"] <= fdr
+    regions["class"] = classify(regions, fdr)
+    return regions.reindex(columns=[*(name for name in regions if name not in OWN_COLUMNS), *OWN_COLUMNS])
+
+
+def classify(regions: pd.DataFrame, fdr: float) -> pd.Series:
+    """A significant region is named after the tests that pass on their own or, if neither does, the stronger."""
+    mean, variance = regions["q_mean"] <= fdr, regions["q_variance"] <= fdr
+    stronger = regions["p_variance"] < regions["p_mean"]
+    names = np.select([mean & variance, mean, variance | stronger], ["DVMR", "DMR", "VMR"], "DMR")
+    return pd.Series(names, index=regions.index, dtype=str).where(regions["significant"])
+
+
+def _pieces(block: Block) -> Iterator[Block]:
+    size = (block.regions["stop"] - block.regions["first"]).to_numpy() * block.values.shape[1]
+    cuts = np.flatnonzero(np.diff(np.cumsum(size) // PIECE)) + 1
+    for rows in np.split(np.arange(len(size)), cuts):
+        yield replace(block, regions=block.regions.iloc[rows])
+
+
+def _fit_piece(block: Block, design: Design, options: RemedyOptions) -> Arrays:
+    """Columns of the table, each as regions by contrasts."""
+    rows, offsets = block.region_rows()
+    m = block.m(rows)
+    tested: Array = np.arange(1, 1 + len(design.contrasts))
+    if options.method == "published":
+        columns = published.fit(m, offsets, design, options.variance_covariates)
+    else:
+        columns = calibrated.fit(m, offsets, design)
+    delta_beta = coefficients(region_means(block.beta(rows), offsets), design.x, design.subject)[:, tested]
+    return columns | {"delta_beta": np.where(columns["status"] == "ok", delta_beta, np.nan)}
