@@ -1,0 +1,149 @@
+"""Bayesian regions in which two groups' methylation is distributed differently."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+import epiloom
+from epiloom import Engine, InputError, Needs, Run, hookimpl
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from epiloom import Block, Design, Result, Tables
+    from epiloom_mmcmcbayes.asgn import fit_asgn
+    from epiloom_mmcmcbayes.sampling import sample_asgn
+    from epiloom_mmcmcbayes.summary import summarise_regions
+
+__all__ = ["fit_asgn", "sample_asgn", "summarise_regions"]
+
+# Imported on first use, so that listing the engines loads no numerical library.
+_HOMES = {"fit_asgn": "asgn", "sample_asgn": "sampling", "summarise_regions": "summary"}
+_ONLY_FOR = {
+    "calibrated": "gap min_cpgs",
+    "published": "stage max_stages num_splits thresholds priors_case priors_baseline nburn niter thin",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def _split(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else str(value).replace(",", " ").split()
+
+
+Numbers = Annotated[tuple[float, ...], BeforeValidator(_split)]
+
+
+class Options(epiloom.Options):
+    method: Literal["calibrated", "published"] = Field(
+        "calibrated", description="`published` reproduces the R package, which controls no error rate"
+    )
+    gap: int = Field(1000, ge=1, description="Calibrated: most base pairs between a region's neighbouring CpGs")
+    min_cpgs: int = Field(3, ge=1, description="Calibrated: fewest CpGs in a region")
+    top: int = Field(5, ge=0, le=20, description="Best regions whose posteriors are reported")
+    sampler: Literal["grid", "pymc"] = Field(
+        "grid", description="`pymc` also samples those posteriors, with convergence diagnostics"
+    )
+    stage: int = Field(1, ge=1, description="Published: the first stage, at which a chromosome is one segment")
+    max_stages: int = Field(3, ge=1, le=50, description="Published: the last stage, whose passes are reported")
+    num_splits: int = Field(50, ge=2, description="Published: pieces into which a passing segment is cut")
+    thresholds: Numbers = Field(
+        (0.5, 0.8, 1.05), description="Published: the decision value to exceed at each stage, comma-separated"
+    )
+    priors_case: Numbers = Field(
+        (), description="Published: the cases' first prior as alpha,mu,sigma2; by default from the data"
+    )
+    priors_baseline: Numbers = Field((), description="Published: the same for the baseline group")
+    nburn: int = Field(5000, ge=0, le=10**8, description="Published: draws discarded from each chain")
+    niter: int = Field(10000, ge=1, le=10**8, description="Published: draws that follow them")
+    thin: int = Field(1, ge=1, le=10**8, description="Published: keep one in so many of those draws")
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        other = "published" if self.method == "calibrated" else "calibrated"
+        for name in _ONLY_FOR[other].split():
+            if getattr(self, name) != Options.model_fields[name].default:
+                raise ValueError(f"--mmcmcbayes.{name} applies only with --mmcmcbayes.method {other}")
+        if self.stage > self.max_stages:
+            raise ValueError(f"stage {self.stage} comes after max_stages {self.max_stages}")
+        if len(self.thresholds) < self.max_stages:
+            raise ValueError(f"give thresholds a value for each of the {self.max_stages} stages")
+        for name in ("priors_case", "priors_baseline"):
+            prior = getattr(self, name)
+            if prior and (len(prior) != 3 or prior[2] <= 0):
+                raise ValueError(f"{name} takes three numbers, alpha,mu,sigma2, with sigma2 above 0")
+        return self
+
+
+@hookimpl
+def epiloom_engine() -> Engine:
+    return Engine(
+        name="mmcmcbayes",
+        kind="region-test",
+        description="Finds regions whose distribution differs between two groups, by Bayes factor",
+        citation="Yang Z, Ryu D, Luan F. mmcmcBayes: An R Package Implementing a Multistage MCMC Framework "
+        "for Detecting the Differentially Methylated Regions.",
+        contract=1,
+        options=Options,
+        subjects=True,
+    )
+
+
+@hookimpl
+def epiloom_plan(design: Design, options: Options) -> Needs:
+    roles, problems = design.roles, []
+    if len(design.levels) != 2:
+        has = f"has {len(design.levels)} ({', '.join(design.levels)})" if design.levels else "is a number"
+        problems.append(
+            f"mmcmcbayes needs a phenotype with exactly two levels, but '{roles.phenotype}' {has}. "
+            "Keep two levels in the sheet and name one with --baseline, or choose another engine."
+        )
+    elif design.subject is not None:
+        problems += _too_few_subjects(design)
+    if options.method == "published" and (roles.covariates or roles.batch or design.subject is not None):
+        problems.append(
+            "The published mmcmcbayes method cannot use --covariates, --batch or --subject. "
+            "Leave them out, or use the default method."
+        )
+    if options.sampler == "pymc":
+        problems += missing_pymc()
+    if problems:
+        raise InputError(*problems)
+    return Needs(regions=False, gap=options.gap, whole_chromosomes=options.method == "published")
+
+
+def _too_few_subjects(design: Design) -> list[str]:
+    subjects = design.codes(str(design.roles.subject))
+    return [
+        f"All samples of '{level}' come from one subject; mmcmcbayes needs at least 2 in each group."
+        for index, level in enumerate(design.levels)
+        if len(set(subjects[design.group == index])) < 2
+    ]
+
+
+def missing_pymc() -> list[str]:
+    if find_spec("pymc"):
+        return []
+    return ['Sampling needs PyMC, which is not installed. In Epiloom\'s folder, run: pip install ".[pymc]"']
+
+
+@hookimpl
+def epiloom_fit(block: Block, design: Design, options: Options, run: Run) -> DataFrame:
+    return import_module(f"{__name__}.{options.method}").fit(block, design, options, run)
+
+
+@hookimpl
+def epiloom_gather(regions: DataFrame, options: Options, run: Run) -> DataFrame:
+    if options.method == "published":
+        return regions.assign(q=float("nan"), significant=True)
+    from epiloom_mmcmcbayes.calibrated import gather
+
+    return gather(regions, run)

@@ -1,0 +1,198 @@
+"""The normalised alpha-skew model of standardised values: its density, marginal likelihood and posterior.
+
+The parameters are the shape `alpha`, the mean and the standard deviation. The posterior can have several
+modes, so it is summed over a lattice that grows to wherever the mass lies. Nothing here is random.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from epiloom import Array, InputError
+from epiloom.compiled import kernel
+
+# Priors: alpha ~ N(0, ALPHA_VARIANCE), sd^2 ~ InverseGamma(1, SCALE), mean ~ N(0, MEAN_VARIANCE * sd^2).
+ALPHA_VARIANCE = 4.0
+SCALE = 0.25
+MEAN_VARIANCE = 2.0
+PARAMETERS = ["alpha", "mean", "sd"]
+DEPTH = 9.0  # the lattice grows until its edges lie this far below the highest log density
+LOG_2PI = math.log(2 * math.pi)
+
+
+@dataclass(frozen=True)
+class Fit:
+    log_marginal: float  # natural log
+    summary: pd.DataFrame  # a row for each of alpha, mean and sd: posterior `mean`, and 95% `low` and `high`
+    draws: Array  # evenly spaced draws from the posterior, by alpha, mean and sd
+
+    def density(self, y: ArrayLike) -> Array:
+        """The posterior predictive density at `y`."""
+        return density(np.asarray(y, dtype=float)[..., None], *self.draws.T).mean(axis=-1)
+
+
+def density(y: Array, alpha: Array | float, mean: Array | float, sd: Array | float) -> Array:
+    centre, spread = moments.py_func(alpha)  # type: ignore[attr-defined]
+    z = centre + spread * (y - mean) / sd
+    return ((1 - alpha * z) ** 2 + 1) / (2 + alpha**2) * np.exp(-(z**2 + LOG_2PI) / 2) * spread / sd
+
+
+def fit_asgn(y: ArrayLike, centre: float | None = None, scale: float | None = None) -> Fit:
+    """Fit one sample of values, such as a group's regional means. Missing values are left out.
+
+    The priors apply to `(y - centre) / scale`, by default the values' own mean and standard deviation.
+    Results are on the scale of `y`.
+    """
+    values = np.asarray(y, dtype=float).ravel()
+    values = values[~np.isnan(values)]
+    if len(values) < 2 or not np.isfinite(values).all():
+        raise InputError("A fit needs at least 2 values, none of them infinite.")
+    centre = values.mean() if centre is None else centre
+    scale = values.std() if scale is None else scale
+    if not scale > 1e-12 * abs(centre):
+        raise InputError("A fit needs values that differ, or a positive scale.")
+    lattice = _lattice((values - centre) / scale, 0.6)
+    log_marginal = _log_sum(lattice[:, 3])
+    weights = np.exp(lattice[:, 3] - log_marginal)
+    points = lattice[:, :3] * [1, scale, scale] + [0, centre, 0]
+    limits = np.array([_interval(column, weights) for column in points.T])
+    summary = pd.DataFrame({"mean": weights @ points, "low": limits[:, 0], "high": limits[:, 1]}, PARAMETERS)
+    draws = points[np.searchsorted(np.cumsum(weights), (np.arange(400) + 0.5) / 400)]
+    return Fit(log_marginal - len(values) * math.log(scale), summary, draws)
+
+
+def _interval(values: Array, weights: Array) -> Array:
+    """Equal-tailed 95% limits. A lattice point stands for its cell, so half its weight lies on each side."""
+    levels, level = np.unique(values, return_inverse=True)
+    mass = np.bincount(level, weights)
+    return np.interp([0.025, 0.975], np.cumsum(mass) - mass / 2, levels)
+
+
+@kernel
+def log_shape_factor(y: Array) -> float:
+    """The log ratio of the marginal likelihood to that of the normal model, in which alpha is 0."""
+    n = len(y)
+    normal = log_normal_constant(n) - (1 + n / 2) * math.log(posterior_scale(n, y.mean() ** 2, n * y.var()))
+    return _log_sum(_lattice(y, 1.0)[:, 3]) - normal
+
+
+@kernel
+def posterior_scale(n: float, squared_mean: float, squares: float) -> float:
+    """The scale of the variance's inverse-gamma posterior, at alpha = 0."""
+    return SCALE + (squares + n * squared_mean / (1 + MEAN_VARIANCE * n)) / 2
+
+
+@kernel
+def log_normal_constant(n: float) -> float:
+    """The part of the normal model's log marginal likelihood that does not depend on the values."""
+    return math.log(SCALE) + math.lgamma(1 + n / 2) - (n * LOG_2PI + math.log(1 + MEAN_VARIANCE * n)) / 2
+
+
+@kernel
+def moments(alpha: float) -> tuple[float, float]:
+    """Mean and standard deviation of the standard alpha-skew normal."""
+    centre = -2 * alpha / (2 + alpha**2)
+    return centre, ((2 + 3 * alpha**2) / (2 + alpha**2) - centre**2) ** 0.5
+
+
+@kernel
+def _log_sum(terms: Array) -> float:
+    top, total = terms.max(), 0.0
+    for term in terms:
+        total += math.exp(term - top)
+    return top + math.log(total)
+
+
+@kernel
+def log_skew_product(y: Array, offset: float, slope: float) -> float:
+    """The sum of log((offset - slope * y)^2 + 1), with one logarithm for many terms."""
+
+    def term(i: int) -> float:
+        return (offset - slope * y[np.uint64(i)]) ** 2 + 1
+
+    total, product = 0.0, 1.0
+    for i in range(0, len(y) - 3, 4):
+        product *= (term(i) * term(i + 1)) * (term(i + 2) * term(i + 3))
+        if product > 1e150:
+            total, product = total + math.log(product), 1.0
+    for i in range(len(y) // 4 * 4, len(y)):
+        product *= term(i)
+    return total + math.log(product)
+
+
+@kernel
+def _lattice(y: Array, step: float) -> Array:
+    """Rows of alpha, mean, sd and log mass, whose masses add up to the marginal likelihood.
+
+    Slices of equal asinh(alpha) are visited outwards from 0. In each, a box of means and log sds starts at
+    the likeliest of a few guesses, and gains a line on any side that is still high or holds the slice's peak.
+    """
+    n, average, squares = len(y), y.mean(), len(y) * y.var()
+    mean0 = n * average / (n + 1 / MEAN_VARIANCE)
+    log_sd0 = math.log(posterior_scale(n, average**2, squares) / (1 + n / 2)) / 2
+    d_alpha = step * min(0.2, 1 / math.sqrt(n))
+    prior = math.log(2 * SCALE) - math.log(ALPHA_VARIANCE * MEAN_VARIANCE) / 2 - (n + 2) * LOG_2PI / 2
+
+    def log_posterior(alpha: float, centre: float, spread: float, shift: float, log_sd: float) -> float:
+        """The part that varies within a slice. The mean lies `shift` standard deviations from mean0."""
+        precision = math.exp(-log_sd)
+        mean, slope = mean0 + shift / precision, spread * precision
+        return (
+            log_skew_product(y, 1 - alpha * (centre - slope * mean), alpha * slope)
+            - (slope**2 * squares + n * (centre + slope * (average - mean)) ** 2) / 2
+            - (n + 2) * log_sd
+            - (SCALE + mean**2 / (2 * MEAN_VARIANCE)) * precision**2
+        )
+
+    rows, count, best = np.empty((4096, 4)), 0, -np.inf
+    box, edge = np.zeros(4, np.int64), np.zeros(4)  # lowest and highest shift, lowest and highest log sd
+    for direction in (1, -1):
+        index, peak, peak_shift, peak_log_sd = min(direction, 0), 0.0, 0.0, log_sd0
+        while abs(index) * d_alpha < math.asinh(8) or peak > best - DEPTH:
+            alpha = math.sinh(index * d_alpha)
+            centre, spread = moments(alpha)
+            if abs(alpha) > 1:
+                # The density now has a dip, and every gap in the values that it could fill is a mode.
+                peak = log_posterior(alpha, centre, spread, peak_shift, peak_log_sd)
+                for guess in range(-5, 6):
+                    mass = log_posterior(alpha, centre, spread, 0.15 * guess, log_sd0)
+                    if mass > peak:
+                        peak, peak_shift, peak_log_sd = mass, 0.15 * guess, log_sd0
+            # A deeper dip pins the mean and the sd more tightly.
+            d_shift = step * 1.2 / math.sqrt((n + 0.5) * (1 + 1.5 * abs(alpha)))
+            d_log_sd = step * 0.85 / math.sqrt((n + 2) * (1 + 2 * alpha**2 / (2 + alpha**2)))
+            cell = d_alpha * math.cosh(index * d_alpha) * d_shift * d_log_sd
+            constant = prior + math.log(cell) + n * math.log(spread / (2 + alpha**2)) - alpha**2 / (2 * ALPHA_VARIANCE)
+
+            box[0], box[1] = round(peak_shift / d_shift) + 1, round(peak_shift / d_shift)
+            box[2] = box[3] = round((peak_log_sd - log_sd0) / d_log_sd)
+            edge[:] = np.inf
+            peak, side, settled = -np.inf, -1, 0
+            while settled < 4:
+                side, settled = (side + 1) % 4, settled + 1
+                if edge[side] < min(best - DEPTH, peak):
+                    continue
+                box[side] += 1 if side % 2 else -1
+                edge[side], settled, across = -np.inf, 0, 2 if side < 2 else 0
+                for along in range(box[across], box[across + 1] + 1):
+                    i, j = (box[side], along) if side < 2 else (along, box[side])
+                    shift, log_sd = i * d_shift, log_sd0 + j * d_log_sd
+                    mass = constant + log_posterior(alpha, centre, spread, shift, log_sd)
+                    if mass > peak:
+                        peak, peak_shift, peak_log_sd, best = mass, shift, log_sd, max(best, mass)
+                    edge[side] = max(edge[side], mass)
+                    for end in (across, across + 1):
+                        if along == box[end]:
+                            edge[end] = max(edge[end], mass)
+                    if mass > best - DEPTH:
+                        if count == len(rows):
+                            rows = np.concatenate((rows, rows))
+                        sd = math.exp(log_sd)
+                        rows[count, 0], rows[count, 1] = alpha, mean0 + shift * sd
+                        rows[count, 2], rows[count, 3] = sd, mass
+                        count += 1
+            index += direction
+    return rows[:count]

@@ -1,0 +1,105 @@
+"""The default method: runs of CpGs, then windows, then each candidate's own Bayes factor, then FDR."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from epiloom import Array, Block, Design, Run
+from epiloom.data import span_rows
+from epiloom.intervals import runs
+from epiloom_mmcmcbayes import Options
+from epiloom_mmcmcbayes.asgn import log_shape_factor
+from epiloom_mmcmcbayes.comparison import Comparison, residuals
+from epiloom_mmcmcbayes.effects import compare, effects
+from epiloom_mmcmcbayes.scan import scan
+from epiloom_mmcmcbayes.scores import normal_scores
+
+HIGHEST_RATE = 0.01  # regions per CpG. Correlated false regions would otherwise vouch for each other
+PRIOR_CPGS = 1000  # the rate's prior is worth one region in so many CpGs
+
+
+def fit(block: Block, design: Design, options: Options, run: Run) -> pd.DataFrame:
+    comparison = compare(design)
+    rows, offsets = _runs(block, comparison.case, options)
+    usable = block.take(rows)
+    scores = normal_scores(usable, design.samples, comparison.nuisance, run.seed)
+    found = scan(
+        comparison.parts(scores),
+        comparison.edges,
+        comparison.constants,
+        offsets[:-1],
+        offsets[1:],
+        options.min_cpgs,
+    )
+    first, stop = found[:, :2].T.astype(np.int64)
+    y = _regional_scores(scores, ~np.isnan(usable.values), first, stop, comparison)
+    regions = pd.DataFrame({"first": rows[first], "stop": rows[stop - 1] + 1})
+    adjusted = comparison.adjusted(y)
+    spread = [adjusted[:, group].std(axis=1, ddof=1) for group in (~comparison.case, comparison.case)]
+    return effects(replace(block, regions=regions), design).assign(
+        score_sd_ratio=spread[1] / np.maximum(spread[0], 1e-12),
+        log10_bf=log_bayes_factors(y, comparison) / math.log(10),
+        prior_odds=found[:, 2],  # per unit of the rate, until `gather` has learned that
+    )
+
+
+def _runs(block: Block, case: Array, options: Options) -> tuple[Array, Array]:
+    """The rows worth scanning, and the offsets of their runs: CpGs that vary and that both groups measured."""
+    observed = ~np.isnan(block.values)
+    measured = np.minimum(observed[:, case].sum(axis=1), observed[:, ~case].sum(axis=1)) >= 2
+    rows = np.flatnonzero(measured & (np.fmax.reduce(block.values, 1) > np.fmin.reduce(block.values, 1)))
+    first, stop = runs(block.sites.iloc[rows], options.gap)
+    long = stop - first >= options.min_cpgs
+    kept, offsets = span_rows(first[long], stop[long])
+    return rows[kept], offsets
+
+
+def _regional_scores(scores: Array, observed: Array, first: Array, stop: Array, comparison: Comparison) -> Array:
+    """Regions by samples: summed scores, rid of differences in spread that are not the groups' doing."""
+    rows, offsets = span_rows(first, stop)
+    y = np.add.reduceat(scores[rows], offsets[:-1])
+    # Measured CpGs are correlated and the stand-ins for missing ones are not, so holes would narrow a group.
+    counts = np.add.reduceat(observed[rows], offsets[:-1], dtype=np.float64)
+    length, pairs = (stop - first)[:, None], counts * (counts - 1)
+    excess = np.maximum((y**2 - length).sum(axis=1, keepdims=True), 0)
+    y /= np.sqrt(length + pairs * excess / np.maximum(pairs.sum(axis=1, keepdims=True), 1))
+    if comparison.nuisance.shape[1] > 1:
+        # A covariate or batch may change the spread as well as the level.
+        y = residuals(y, comparison.nuisance)
+        size = np.abs(y)
+        fitted = size - residuals(size, comparison.nuisance)
+        y /= np.maximum(fitted, 0.25 * size.mean(axis=1, keepdims=True) + 1e-12)
+    return y
+
+
+def log_bayes_factors(y: Array, comparison: Comparison) -> Array:
+    """Separate against common alpha-skew distributions, for each row of y.
+
+    This is the normal model's Bayes factor, times what a free alpha adds to each marginal likelihood.
+    """
+    z = comparison.adjusted(y)
+    z -= z.mean(axis=1, keepdims=True)
+    z /= np.maximum(z.std(axis=1, keepdims=True), 1e-12)
+    case = comparison.case
+    shape = [log_shape_factor(row[case]) + log_shape_factor(row[~case]) - log_shape_factor(row) for row in z]
+    return comparison.log_factor(y) + np.array(shape) * comparison.sizes.sum() / len(case)
+
+
+def gather(regions: pd.DataFrame, run: Run) -> pd.DataFrame:
+    """Learn how common regions are from all candidates, then call them by Bayesian FDR."""
+    weight = regions["prior_odds"].to_numpy(dtype=float)
+    evidence = regions["log10_bf"].to_numpy(dtype=float) * math.log(10) + np.log(weight)
+    # From below, so that of several consistent rates the most sceptical is found.
+    rate, previous = 1 / (PRIOR_CPGS + run.n_cpgs), 0.0
+    while rate > previous * (1 + 1e-9):
+        expected = expit(evidence + math.log(rate)).sum()
+        rate, previous = min(HIGHEST_RATE, (1 + expected) / (PRIOR_CPGS + run.n_cpgs)), rate
+    local = expit(-evidence - math.log(rate))
+    ranked = np.sort(local)
+    as_good = np.searchsorted(ranked, local, side="right")
+    q = np.cumsum(ranked)[as_good - 1] / as_good
+    # Sure regions leave room in the average, which should not go to regions that are probably false.
+    return regions.assign(prior_odds=rate * weight, local_fdr=local, q=q, significant=(q <= run.fdr) & (local < 0.5))
