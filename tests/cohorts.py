@@ -12,3 +12,10 @@ def reference_cohort(table, name):
     sheet = table("regions/real_pheno" if real else "regions/syn_pheno").set_index("Sample").loc[betas.columns]
     block = epiloom.make_block(sites.loc[betas.index].rename_axis("probe").reset_index(), betas.to_numpy(), clip=0.001)
     return block, sheet.rename_axis("sample").reset_index()
+
+
+def array_cohort(table, name):
+    """The block and sheet of a 450K cohort in `arrays`, such as `esophagus_chr10`."""
+    betas, sheet = table(f"arrays/{name}_beta", index_col=0), table(f"arrays/{name}_samples")
+    sites = table("arrays/hm450_positions", usecols=["probe", "chrom", "pos"]).set_index("probe").loc[betas.index]
+    return epiloom.make_block(sites.rename_axis("probe").reset_index(), betas[sheet["sample"]].to_numpy()), sheet

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from epiloom.data import Array
+from epiloom.data import span_rows as span_rows
 
 
 def chromosome_rows(sites: pd.DataFrame) -> dict[str, slice]:

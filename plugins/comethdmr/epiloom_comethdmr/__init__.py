@@ -1,0 +1,59 @@
+"""coMethDMR: a mixed model for each co-methylated region."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field
+
+from epiloom import Engine, Options, hookimpl
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from epiloom import Block, Design, Result, Tables
+
+
+class CoMethOptions(Options):
+    method: Literal["calibrated", "published"] = Field(
+        "calibrated", description="p from a t with Satterthwaite's degrees of freedom, or as published from the normal"
+    )
+    model: Literal["randCoef", "simple"] = Field(
+        "randCoef", description="Give each CpG its own random intercept and slope, or have only the sample effect"
+    )
+
+
+@hookimpl
+def epiloom_engine() -> Engine:
+    return Engine(
+        name="comethdmr",
+        kind="region-test",
+        description="Tests whether a region's CpGs move together with the phenotype, by a mixed model.",
+        citation="Gomez L et al. (2019) coMethDMR: accurate identification of co-methylated and differentially "
+        "methylated regions in epigenome-wide association studies with continuous phenotypes. "
+        "Nucleic Acids Research 47:e98",
+        contract=1,
+        options=CoMethOptions,
+        subjects=True,
+    )
+
+
+@hookimpl
+def epiloom_fit(block: Block, design: Design, options: CoMethOptions) -> DataFrame:
+    from epiloom_comethdmr.tables import region_table
+
+    return region_table(block, design, options)
+
+
+@hookimpl
+def epiloom_detail(block: Block, design: Design) -> Tables:
+    from epiloom_comethdmr.tables import cpg_table
+
+    return {"cpgs.tsv": cpg_table(block, design)}
+
+
+@hookimpl
+def epiloom_report(tables: Tables, design: Design, options: CoMethOptions) -> Result:
+    from epiloom_comethdmr.report import report
+
+    return report(tables["regions.tsv"], design, options)
