@@ -1,23 +1,47 @@
 """Step: collect a run into report.html, run.json and the tables that span engines."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from epiloom import store
+import pandas as pd
+
 from epiloom.cohort import Cohort, Plan
 from epiloom.jobs import Job
 from epiloom.outputs import write_table
+from epiloom.publish import RECORD
+from epiloom.report.consensus import consensus
+from epiloom.report.multiqc import write_multiqc
+from epiloom.report.overview import overview
+from epiloom.report.record import checksums, record
+from epiloom.report.run_page import run_page
+from epiloom.report.study import load_study
 
 
 def report(
-    plan: Plan, cohort: Cohort, finder: Job | None, qc: Path, results: Sequence[Path], outdir: Path
+    plan: Plan,
+    cohort: Cohort,
+    finder: Job | None,
+    qc: Path,
+    results: Sequence[Path],
+    outdir: Path,
+    launch: Mapping[str, Any] = {},
 ) -> list[str]:
     """`results` are the files that each engine's finish step wrote, and `outdir` holds the engines' folders.
 
+    `launch` is what only Nextflow knows: its version as `nextflow`, and each step's image as `images`.
     Returns the lines of the closing summary.
     """
-    write_table(outdir / "qc" / "samples.tsv", store.load(qc)["samples"])
-    outputs = {str(path.relative_to(outdir)): store.sha256(path) for path in outdir.rglob("*") if path.is_file()}
-    (outdir / "run.json").write_text(json.dumps({"outputs": outputs}))
-    return [f"{each['job']['name']}: {each['summary']}" for each in map(store.load, results)]
+    study = load_study(plan, cohort, finder, qc, list(results))
+    write_table(outdir / "qc" / "samples.tsv", study.checks)
+    loci = pd.DataFrame()
+    if study.tests:
+        write_table(outdir / "consensus.tsv", loci := consensus(study))
+    top = overview(study, loci)
+    write_multiqc(study, top, outdir / "multiqc")
+    facts = record(study, launch)
+    (outdir / "report.html").write_text(run_page(study, top, loci, facts, outdir), encoding="utf-8")
+    facts |= {"warnings": top.attention, "outputs": checksums(outdir)}
+    (outdir / RECORD).write_text(json.dumps(facts, indent=1) + "\n")
+    return [f"{name}: {found}" for name, found in top.found.items()] + [f"Warning: {line}" for line in top.attention]

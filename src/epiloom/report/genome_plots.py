@@ -1,0 +1,135 @@
+"""A region test across the genome: Manhattan, volcano and QQ plots, and where its hits lie."""
+
+from statistics import NormalDist
+
+import numpy as np
+import pandas as pd
+
+from epiloom.data import Array
+from epiloom.design import Design
+from epiloom.report.cells import counted
+from epiloom.report.compact import visible
+from epiloom.sections import Bars, Plot, Series
+
+CALLS = {"not significant": "#a9b3bc", "significant": "#d55e00"}
+CONTEXTS = {"context": "Among genes", "island": "Among CpG islands"}
+LOG = "\N{MINUS SIGN}log\N{SUBSCRIPT ONE}\N{SUBSCRIPT ZERO}"
+ENOUGH = 100  # p-values for an inflation factor that is more than noise
+
+
+def effect_label(design: Design) -> str:
+    return "Difference in M-value" if design.levels else f"Change in M-value per unit of {design.roles.phenotype}"
+
+
+def inflation(p: pd.Series) -> float | None:
+    """The median p-value as a chi-square statistic on one degree of freedom, over what chance would give."""
+    p = p.dropna()
+    if len(p) < ENOUGH:
+        return None
+    quantile = NormalDist().inv_cdf
+    return (quantile(max(p.median(), 1e-300) / 2) / quantile(0.25)) ** 2
+
+
+def genome_plots(regions: pd.DataFrame, design: Design) -> list[Plot]:
+    """For one contrast's rows. Evidence is p, or else q; with neither, the effects are all there is to show."""
+    effect = regions["effect"].to_numpy(float, na_value=np.nan)
+    column = next((name for name in ("p", "q") if regions[name].notna().any()), None)
+    if column is None:
+        return [_manhattan(regions, effect, effect_label(design))] if np.isfinite(effect).any() else []
+    values = regions[column].to_numpy(float, na_value=np.nan)
+    evidence = -np.log10(np.maximum(values, values[values > 0].min(initial=1e-16)))
+    label = f"{LOG} {column}"
+    zeros = f"A {column} of 0 is drawn at the top." if (values == 0).any() else ""
+    volcano = Plot(
+        title="Volcano plot",
+        x_label=effect_label(design),
+        y_label=label,
+        series=_points(regions, effect, evidence),
+        x_guides=[0],
+        colours=CALLS,
+    )
+    plots = [_manhattan(regions, evidence, label, zeros), volcano]
+    return [*plots, _qq(evidence, inflation(regions["p"]))] if column == "p" else plots
+
+
+def context_bars(regions: pd.DataFrame) -> list[Bars]:
+    """The share of hits in each class of annotation, beside that of all regions in the table."""
+    every = regions.drop_duplicates("region")
+    hits = regions[regions["significant"]].drop_duplicates("region")
+    sets = {f"significant ({len(hits):,})": hits}
+    if len(every) > len(hits):
+        sets[f"all ({len(every):,})"] = every
+    bars = []
+    for column, title in CONTEXTS.items():
+        if hits[column].notna().any():
+            shares = {name: rows[column].astype(str).fillna("unknown").value_counts() for name, rows in sets.items()}
+            table = pd.DataFrame(shares).fillna(0)
+            table = table.sort_index().sort_values(table.columns[-1], ascending=False, kind="stable")
+            bars.append(
+                Bars(
+                    title=title,
+                    value_label="Regions (%)" if len(sets) > 1 else "Significant regions (%)",
+                    categories=table.index,
+                    series=dict(100 * table / table.sum()),
+                    colours=dict(zip(sets, reversed(CALLS.values()), strict=False)),
+                )
+            )
+    return bars
+
+
+def _manhattan(regions: pd.DataFrame, y: Array, label: str, caption: str = "") -> Plot:
+    codes, names = pd.factorize(regions["chrom"])
+    middle = (regions["start"] + regions["end"]).to_numpy(float) / 2e6
+    spans = {}
+    if len(names) > 1:
+        ends = pd.Series(middle).groupby(codes).agg(["min", "max"]).to_numpy()
+        lengths = ends[:, 1] - ends[:, 0]
+        margin = max(lengths.sum(), 1) / 200 / len(names)
+        edges = np.append(0, np.cumsum(lengths + 2 * margin))
+        middle = middle + (edges[:-1] + margin - ends[:, 0])[codes]
+        spans = {name.removeprefix("chr"): (edges[i], edges[i + 1]) for i, name in enumerate(names)}
+    return Plot(
+        title="Manhattan plot",
+        caption=caption,
+        x_label="Chromosome" if spans else f"Position on {names[0]} (Mb)",
+        y_label=label,
+        series=_points(regions, middle, y),
+        x_spans=spans,
+        y_guides=[0],
+        colours=CALLS,
+        wide=True,
+    )
+
+
+def _points(regions: pd.DataFrame, x: Array, y: Array) -> list[Series]:
+    """Thinned before the labels are made. Only hits carry one: the others' would be most of the page."""
+    significant = regions["significant"].to_numpy(bool)
+    series = []
+    for name, called in zip(CALLS, (False, True), strict=True):
+        rows = np.flatnonzero(significant == called)
+        rows = rows[visible(x[rows], y[rows])]
+        shown = regions[["region", "gene"]].iloc[rows if called else []].astype(str)
+        labels = (shown["region"] + " " + shown["gene"]).fillna(shown["region"])
+        if len(rows):
+            series.append(Series(name=name, x=x[rows], y=y[rows], labels=labels))
+    return series
+
+
+def _qq(evidence: Array, factor: float | None) -> Plot:
+    observed = np.sort(evidence[np.isfinite(evidence)])[::-1]
+    expected = -np.log10((np.arange(len(observed)) + 0.5) / len(observed))
+    rows = visible(expected, observed)
+    diagonal = [0, expected[0]]
+    return Plot(
+        title="QQ plot" if factor is None else f"QQ plot: inflation factor λ = {factor:.2f}",
+        caption=f"With {counted(len(observed), 'p-values')}, an inflation factor would be noise."
+        if factor is None
+        else "λ is near 1 when most regions have no effect and the model fits.",
+        x_label=f"Expected {LOG} p",
+        y_label=f"Observed {LOG} p",
+        series=[
+            Series(name="regions", x=expected[rows], y=observed[rows]),
+            Series(name="expected by chance", mark="line", x=diagonal, y=diagonal),
+        ],
+        colours={"expected by chance": "#5a6672"},
+    )

@@ -1,0 +1,108 @@
+"""The top of the report and the closing summary: what was compared, what was found, what needs attention."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import pandas as pd
+
+from epiloom.report.cells import counted, listed
+from epiloom.report.consensus import consensus_summary
+from epiloom.report.genome_plots import inflation
+from epiloom.report.study import Finding, Study
+
+INFLATED = 1.5
+FAILED = 0.05  # share of a test's rows without a result that deserves a look
+CONSENSUS = "Consensus"
+
+
+@dataclass(frozen=True)
+class Overview:
+    title: str
+    comparison: str
+    facts: dict[str, str]
+    found: dict[str, str]  # by chapter
+    attention: list[str]
+
+
+def overview(study: Study, loci: pd.DataFrame) -> Overview:
+    run, n_samples = study.cohort.run, len(study.cohort.sheet.samples)
+    tested = len(study.design.samples) if study.tests else n_samples
+    facts = {
+        "Samples": f"{tested:,}" + (f" of {n_samples:,}" if tested < n_samples else ""),
+        "CpGs": f"{run.n_cpgs:,}",
+        "Data": "Sequencing" if run.counts else run.array or "",
+        "Genome": run.genome,
+        "FDR": f"{run.fdr:g}" if study.tests else "",
+    }
+    found = {each.job.name: each.summary or "Finished." for each in study.findings}
+    if agreed := consensus_summary(study, loci):
+        found[CONSENSUS] = agreed
+    facts = {name: value for name, value in facts.items() if value}
+    return Overview(_title(study), comparison(study), facts, found, _attention(study))
+
+
+def comparison(study: Study) -> str:
+    """Who was compared with whom, and with what held constant."""
+    roles = study.cohort.roles
+    if not study.tests:
+        groups = Counter(filter(None, study.cohort.sheet.columns.get(roles.phenotype or "", [])))
+        sizes = listed([f"{level} (n = {count:,})" for level, count in groups.items()])
+        return f"Samples by {roles.phenotype}: {sizes}." if roles.baseline else ""
+    design = study.design
+    if design.levels:
+        sizes = Counter(design.sheet.columns[str(roles.phenotype)])
+        baseline, *others = (f"{level} (n = {sizes[level]:,})" for level in design.levels)
+        text = f"Samples were compared by {roles.phenotype}: {listed(others, len(others))} against {baseline}"
+    else:
+        low, high = design.phenotype.min(), design.phenotype.max()
+        text = f"A linear trend in {roles.phenotype} ({low:g} to {high:g}) was tested in {len(design.x):,} samples"
+    if adjusted := list(dict.fromkeys([*roles.covariates, *roles.batch])):
+        text += f", adjusting for {listed(adjusted, len(adjusted))}"
+    if design.subject is not None:
+        text += f", with samples tied together by {roles.subject} ({counted(design.subject.max() + 1, 'subjects')})"
+    return text + "."
+
+
+def _title(study: Study) -> str:
+    if not study.tests:
+        return f"Methylation in {counted(len(study.cohort.sheet.samples), 'samples')}"
+    levels = study.design.levels
+    if len(levels) == 2 and not levels[0].isdecimal():
+        return f"Methylation in {study.design.contrasts[0]}"
+    return f"Methylation by {study.cohort.roles.phenotype}"
+
+
+def _attention(study: Study) -> list[str]:
+    cohort = study.cohort
+    lines = [
+        f"{counted(each.count, 'samples')} left out ({each.reason.rstrip('.')}): {listed(each.names)}."
+        for each in cohort.left_out
+        if each.what == "samples"
+    ]
+    named = {name for each in cohort.left_out if each.what == "samples" for name in each.names}
+    if failed := [f"{name} ({why})" for name, why in cohort.excluded.items() if name not in named]:
+        lines.append(f"{counted(len(failed), 'samples')} failed quality control: {listed(failed)}.")
+    lines += cohort.warnings
+    for finding in study.findings:
+        lines += [f"{finding.job.name}: {warning}" for warning in finding.warnings + _doubts(finding, study)]
+    return list(dict.fromkeys(lines))
+
+
+def _doubts(finding: Finding, study: Study) -> list[str]:
+    """What the host can see for itself in an engine's options and table."""
+    doubts = []
+    if finding.published:
+        doubts.append("The published method ran. It reproduces the original program, whose error rates may not hold.")
+    if finding.job.kind != "region-test":
+        return doubts
+    if len(finding.untested) > FAILED * len(finding.regions):
+        share = len(finding.untested) / len(finding.regions)
+        doubts.append(f"{share:.0%} of the tests gave no result. The column `status` says why.")
+    for contrast, factor in finding.regions.groupby("contrast")["p"].apply(inflation).dropna().items():
+        if factor > INFLATED:
+            which = f" for {contrast}" if len(study.design.contrasts) > 1 else ""
+            doubts.append(
+                f"Small p-values are widespread{which} (λ = {factor:.2f}). Either much of the genome differs, "
+                "or something outside the model, such as batch or cell type, follows the phenotype."
+            )
+    return doubts

@@ -1,0 +1,100 @@
+"""All that the earlier steps left for the report."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from epiloom import store
+from epiloom.cohort import Cohort, LeftOut, Plan
+from epiloom.data import Block, Tables
+from epiloom.design import Design, build_design
+from epiloom.jobs import Job
+from epiloom.sections import Section
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What one engine found."""
+
+    job: Job
+    summary: str
+    methods: str
+    warnings: list[str]
+    sections: list[Section]
+    domains: Tables
+    regions: pd.DataFrame  # a region test's whole table; otherwise empty
+    top: Block | None  # a region test's best regions, with their values
+
+    @property
+    def published(self) -> bool:
+        return self.job.options.get("method") == "published"
+
+    @cached_property
+    def hits(self) -> pd.DataFrame:
+        return self.regions[self.regions["significant"].astype(bool)]
+
+    @cached_property
+    def untested(self) -> pd.DataFrame:
+        rows = self.regions
+        return rows[(rows["status"] != "ok") & rows["p"].isna() & rows["q"].isna() & ~rows["significant"]]
+
+
+@dataclass(frozen=True)
+class Study:
+    plan: Plan
+    cohort: Cohort
+    finder: Job | None
+    checks: pd.DataFrame  # QC's row for each sample
+    qc: list[Section]
+    findings: list[Finding]
+
+    @property
+    def tests(self) -> list[Finding]:
+        return [each for each in self.findings if each.job.kind == "region-test"]
+
+    @property
+    def jobs(self) -> list[Job]:
+        """The plugins that did work: given regions leave the finder none."""
+        finder = [self.finder] if self.finder and not self.plan.settings.regions else []
+        return finder + [each.job for each in self.findings]
+
+    @cached_property
+    def design(self) -> Design:
+        """As the region tests saw it."""
+        sheet, excluded = self.cohort.sheet, self.cohort.excluded
+        return build_design(sheet.keep(name for name in sheet.samples if name not in excluded), self.cohort.roles)
+
+    @cached_property
+    def left_out(self) -> list[LeftOut]:
+        """What ingest and QC dropped, and the regions that an engine could not test."""
+        failed = [
+            LeftOut(what="regions", reason=f"{test.job.name}: {status}", count=len(names), names=names[:5].tolist())
+            for test in self.tests
+            for status, names in test.untested.groupby("status")["region"].unique().items()
+        ]
+        return self.cohort.left_out + failed
+
+
+def load_study(plan: Plan, cohort: Cohort, finder: Job | None, qc: Path, results: list[Path]) -> Study:
+    """Engines come in the order of --engines, whatever order their tasks finished in."""
+    checks = store.load(qc)
+    findings = sorted(map(_load_finding, results), key=lambda each: plan.settings.engines.index(each.job.name))
+    sections = [Section.model_validate(each) for each in checks["sections"]]
+    return Study(plan, cohort, finder, checks["samples"], sections, findings)
+
+
+def _load_finding(path: Path) -> Finding:
+    items = store.load(path)
+    top = Block(items["top/sites"], items["top/m"], "m", regions=items["top/regions"]) if "top/m" in items else None
+    return Finding(
+        job=Job.model_validate(items["job"]),
+        summary=items["summary"],
+        methods=items["methods"],
+        warnings=items["warnings"],
+        sections=[Section.model_validate(each) for each in items["sections"]],
+        domains={name.removeprefix("domains/"): item for name, item in items.items() if name.startswith("domains/")},
+        regions=items.get("regions", pd.DataFrame()),
+        top=top,
+    )
