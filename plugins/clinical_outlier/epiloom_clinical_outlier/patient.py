@@ -1,0 +1,140 @@
+"""One sample's result. It depends on the sample and the reference alone, never on the batch."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import epiloom
+from epiloom import Array, Design, Model, Sample, SampleResult
+from epiloom_clinical_outlier import guards
+from epiloom_clinical_outlier.assessment import Assessment, assess
+from epiloom_clinical_outlier.calls import affected_fraction, call_loci
+from epiloom_clinical_outlier.options import ScreenOptions
+from epiloom_clinical_outlier.outliers import outlier_regions, probe_table
+from epiloom_clinical_outlier.page import patient_page
+from epiloom_clinical_outlier.panel import disorder_by_locus, disorders, multi_locus
+from epiloom_clinical_outlier.people import ages_and_sexes
+from epiloom_clinical_outlier.prediction import Prediction, predict
+from epiloom_clinical_outlier.probes import site_keys
+from epiloom_clinical_outlier.reference import Reference, open_reference
+from epiloom_clinical_outlier.scores import Person, score_kind
+from epiloom_clinical_outlier.tails import OUTLIER
+
+
+def screen_sample(sample: Sample, model: Model, design: Design, options: ScreenOptions) -> SampleResult:
+    reference = open_reference(model.arrays)
+    kind = score_kind(reference, options.score)
+    (age,), (female,) = ages_and_sexes(design, [design.sheet.columns["sample"].index(sample.name)])
+    person = Person(age, female, member=sample.name in model.private.get("members", ()))
+    found = assess(reference, site_keys(sample.sites), sample.beta, person, options)
+    checks = found.checks
+    if sample.problem:
+        checks = [guards.Check("File", "failed", f"Its file is unreadable: {sample.problem}")]
+    failed = guards.failures(checks)
+
+    loci = _loci(reference, found, bool(failed), options)
+    classified = "classifier" in model.meta
+    prediction = predict(model, reference, found) if classified and not failed else None
+    z = found.scores.z(kind)
+    regions = outlier_regions(found.scores, kind).iloc[: 0 if failed else None]
+    summary = _summary(reference, loci, prediction, failed, guards.outlier_fraction(z))
+    summary["outlier_regions"] = None if failed else len(regions)
+    if classified:
+        summary |= _class_columns(prediction, model.meta["classifier"]["classes"])
+
+    files = {"outliers/{}.tsv": probe_table(found.scores, np.flatnonzero(np.abs(z) > OUTLIER), kind, sample.sites)}
+    if options.zscores:
+        files["zscores/{}.tsv.gz"] = probe_table(
+            found.scores, np.flatnonzero(found.scores.row >= 0), kind, sample.sites
+        )
+    rows = {"samples": pd.DataFrame([summary]), "loci": loci, "regions": regions}
+    if not failed:
+        rows["heatmap"] = pd.DataFrame({"z": found.scores.at(reference.shown_probes()[0], kind)})
+    record = {
+        **summary,
+        "loci": loci.to_dict("records"),
+        "regions": regions.to_dict("records"),
+        "checks": [vars(check) for check in checks],
+        "reference": {"checksum": model.checksum, "format": model.version, **model.meta},
+        "epiloom": epiloom.__version__,
+    }
+    page = patient_page(summary, loci, regions, checks, prediction, found.person, model, options)
+    return SampleResult(rows, record, files, page)
+
+
+def _loci(reference: Reference, found: Assessment, failed: bool, options: ScreenOptions) -> pd.DataFrame:
+    panel, measures = reference.panel, found.measures
+    call, reason = call_loci(measures, panel.polymorphic, options)
+    if failed:
+        call, reason = np.full(len(call), "no-call"), np.full(len(call), "the sample failed its checks")
+    fraction, low, high = affected_fraction(measures, call)
+    reach = measures.reach(options)
+    rows, offsets = panel.rows(found.scores.key)
+
+    def outliers(kind: str) -> Array:
+        return np.diff(np.concatenate([[0], np.cumsum(np.abs(found.scores.z(kind)[rows]) > OUTLIER)])[offsets])
+
+    def scored(values: Array) -> Array:
+        return np.where(call == "no-call", np.nan, values)
+
+    return pd.DataFrame(
+        {
+            "locus": panel.name,
+            "n_cpgs": measures.n_cpgs.astype(int),
+            "delta_beta": scored(measures.delta),
+            "z": scored(measures.z),
+            "p": scored(measures.p),
+            "call": call,
+            "affected_fraction": fraction,
+            "affected_low": low,
+            "affected_high": high,
+            "disorder": _text(disorder_by_locus(panel, call)),
+            "beta": measures.beta,
+            "expected_beta": scored(measures.expected),
+            "normal_low": scored(np.maximum(measures.expected - reach, 0)),
+            "normal_high": scored(np.minimum(measures.expected + reach, 1)),
+            "outliers_unadjusted": scored(outliers("unadjusted")),
+            "outliers_adjusted": scored(outliers("adjusted")),
+            "reason": _text(reason),
+        }
+    )
+
+
+def _summary(
+    reference: Reference, loci: pd.DataFrame, prediction: Prediction | None, failed: str, outlier_fraction: float
+) -> dict[str, Any]:
+    names, call = reference.panel.name, loci["call"].to_numpy(dtype=str)
+    changed = np.isin(call, ["loss", "gain"])
+    changes = [f"{name} {direction}" for name, direction in zip(names[changed], call[changed], strict=True)]
+    disturbed = multi_locus(reference.panel, call)
+    predicted = prediction is not None and prediction.ranked[0][0] != prediction.normal
+    reasons = [
+        failed,
+        "Multi-locus imprinting disturbance." if disturbed else "",
+        f"Called: {', '.join(changes)}." if changes else "",
+        prediction.describe() if prediction and (predicted or prediction.near_tie) else "",
+        "No locus of the panel could be assessed." if not failed and np.all(call == "no-call") else "",
+    ]
+    return {
+        "result": "no-call" if failed else "abnormal" if changes or predicted else "normal",
+        "reason": " ".join(filter(None, reasons)) or None,
+        "loci_not_assessed": ";".join(names[call == "no-call"]) or None,
+        "outlier_fraction": outlier_fraction,
+        "abnormal_loci": ";".join(changes) or None,
+        "disorder": "; ".join(disorders(reference.panel, call)) or None,
+        "multi_locus": None if failed else disturbed,
+    }
+
+
+def _class_columns(prediction: Prediction | None, classes: list[str]) -> dict[str, Any]:
+    shares = prediction.probabilities.tolist() if prediction else [np.nan] * len(classes)
+    return {
+        "predicted_class": prediction.ranked[0][0] if prediction else None,
+        "near_tie": prediction.near_tie if prediction else None,
+        **{f"probability_{name}": share for name, share in zip(classes, shares, strict=True)},
+    }
+
+
+def _text(values: Array) -> Any:
+    return pd.array([value or None for value in values.tolist()], dtype="str")
