@@ -1,0 +1,99 @@
+"""Simulated methylomes with planted partially methylated domains (PMDs), and a score against them."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from epiloom import Array, Sample, make_sample
+
+# Mean and concentration of the beta distribution of a CpG's methylation.
+STEM_CELL, ADULT, ISLAND = (0.87, 15), (0.81, 9), (0.04, 20)
+DEEP, SHALLOW = (0.45, 4), (0.65, 6)
+
+
+def plant(rng: np.random.Generator, sites: pd.DataFrame, share: float, size: float = 1e6) -> pd.DataFrame:
+    """Domains of 0.3 to 1.7 times `size`, which cover about this share of each chromosome."""
+    rows = []
+    for chrom, pos in sites.groupby("chrom", observed=True)["pos"] if share else []:
+        end, last = pos.min(), pos.max()
+        while (start := end + size * (1 - share) / share * rng.uniform(0.3, 1.7)) < last - 0.3 * size:
+            end = min(start + size * rng.uniform(0.3, 1.7), last)
+            rows.append((chrom, int(start), int(end)))
+    return pd.DataFrame(rows, columns=["chrom", "start", "end"])
+
+
+def inside(sites: pd.DataFrame, domains: pd.DataFrame) -> Array:
+    found, pos = np.zeros(len(sites), dtype=bool), sites["pos"].to_numpy()
+    for chrom, here in domains.groupby("chrom"):
+        rows = (sites["chrom"] == chrom).to_numpy()
+        found[rows] = np.searchsorted(here["start"], pos[rows]) > np.searchsorted(here["end"], pos[rows])
+    return found
+
+
+def genome(rng: np.random.Generator, n_cpgs: int, chroms: tuple[str, ...] = ("chr1",)) -> pd.DataFrame:
+    """CpGs 110 bp apart on average, with an island of 80 about every 100 kb."""
+    parts = []
+    for chrom in chroms:
+        island = np.repeat(rng.random(n_cpgs // 80 + 1) < 0.08, 80)[:n_cpgs]
+        pos = 10_000 + np.cumsum(1 + rng.geometric(np.where(island, 1 / 10, 1 / 115)))
+        parts.append(pd.DataFrame({"chrom": chrom, "pos": pos, "island": island}))
+    return pd.concat(parts, ignore_index=True)
+
+
+def draw(rng: np.random.Generator, shape: tuple[float, float], n: int) -> Array:
+    return rng.beta(shape[0] * shape[1], (1 - shape[0]) * shape[1], n)
+
+
+def methylome(
+    rng: np.random.Generator,
+    sites: pd.DataFrame,
+    domains: pd.DataFrame,
+    level: tuple[float, float] = DEEP,
+    background: tuple[float, float] = STEM_CELL,
+) -> Array:
+    """True methylation. Islands stay unmethylated inside a domain."""
+    beta = np.where(inside(sites, domains), draw(rng, level, len(sites)), draw(rng, background, len(sites)))
+    return np.where(sites["island"], draw(rng, ISLAND, len(sites)), beta)
+
+
+def sequence(rng: np.random.Generator, name: str, sites: pd.DataFrame, beta: Array, depth: float) -> Sample:
+    reads = rng.poisson(depth, len(beta))
+    return make_sample(name, sites, rng.binomial(reads, beta) / np.where(reads > 0, reads, np.nan), reads)
+
+
+def array_betas(
+    rng: np.random.Generator, probes: pd.DataFrame, normal: pd.DataFrame, domains: pd.DataFrame, loss: float
+) -> Array:
+    """An array with the betas of one real normal sample, in which domains have lost this share of their methylation.
+
+    Both tables have `island_relation`, and each probe draws from the `normal` betas of its own class. Probes within
+    500 bp of each other draw similar ranks.
+    """
+    cluster = np.cumsum(np.abs(np.diff(probes["pos"], prepend=0)) > 500)
+    rank = ndtr(0.8 * rng.normal(size=cluster[-1] + 1)[cluster] + 0.6 * rng.normal(size=len(probes)))
+    beta = np.empty(len(probes))
+    for relation, real in normal.dropna().groupby("island_relation")["beta"]:
+        rows = (probes["island_relation"] == relation).to_numpy()
+        beta[rows] = np.sort(real)[(rank[rows] * len(real)).astype(int)]
+    losing = inside(probes, domains) & (probes["island_relation"] != "Island").to_numpy()
+    return beta * (1 - losing * draw(rng, (loss, 4), len(beta)))
+
+
+def bases(regions: pd.DataFrame) -> int:
+    """Bases that at least one of the regions covers."""
+    total = 0
+    for _, here in regions.sort_values("start").groupby("chrom"):
+        reached = here["end"].cummax()
+        total += (reached - np.maximum(here["start"], reached.shift(fill_value=0))).sum()
+    return int(total)
+
+
+def shared_bases(one: pd.DataFrame, other: pd.DataFrame) -> int:
+    both = [each[["chrom", "start", "end"]] for each in (one, other) if len(each)]
+    return bases(one) + bases(other) - bases(pd.concat(both, ignore_index=True)) if both else 0
+
+
+def f1(called: pd.DataFrame, truth: pd.DataFrame) -> float:
+    """Base-pair F1; 1 when both are empty."""
+    total = bases(called) + bases(truth)
+    return 2 * shared_bases(called, truth) / total if total else 1.0
