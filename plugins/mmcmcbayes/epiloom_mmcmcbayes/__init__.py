@@ -147,3 +147,10 @@ def epiloom_gather(regions: DataFrame, options: Options, run: Run) -> DataFrame:
     from epiloom_mmcmcbayes.calibrated import gather
 
     return gather(regions, run)
+
+
+@hookimpl
+def epiloom_report(tables: Tables, top: Block, design: Design, options: Options, run: Run) -> Result:
+    from epiloom_mmcmcbayes.report import report
+
+    return report(tables["regions.tsv"], top, design, options, run)

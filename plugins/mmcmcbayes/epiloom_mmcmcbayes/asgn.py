@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from epiloom import Array, InputError
-from epiloom.compiled import kernel
+from epiloom.compiled import kernel, summing_kernel
 
 # Priors: alpha ~ N(0, ALPHA_VARIANCE), sd^2 ~ InverseGamma(1, SCALE), mean ~ N(0, MEAN_VARIANCE * sd^2).
 ALPHA_VARIANCE = 4.0
@@ -46,15 +46,8 @@ def fit_asgn(y: ArrayLike, centre: float | None = None, scale: float | None = No
     The priors apply to `(y - centre) / scale`, by default the values' own mean and standard deviation.
     Results are on the scale of `y`.
     """
-    values = np.asarray(y, dtype=float).ravel()
-    values = values[~np.isnan(values)]
-    if len(values) < 2 or not np.isfinite(values).all():
-        raise InputError("A fit needs at least 2 values, none of them infinite.")
-    centre = values.mean() if centre is None else centre
-    scale = values.std() if scale is None else scale
-    if not scale > 1e-12 * abs(centre):
-        raise InputError("A fit needs values that differ, or a positive scale.")
-    lattice = _lattice((values - centre) / scale, 0.6)
+    values, centre, scale = standardise(y, centre, scale)
+    lattice = _lattice(values, 0.8)
     log_marginal = _log_sum(lattice[:, 3])
     weights = np.exp(lattice[:, 3] - log_marginal)
     points = lattice[:, :3] * [1, scale, scale] + [0, centre, 0]
@@ -62,6 +55,21 @@ def fit_asgn(y: ArrayLike, centre: float | None = None, scale: float | None = No
     summary = pd.DataFrame({"mean": weights @ points, "low": limits[:, 0], "high": limits[:, 1]}, PARAMETERS)
     draws = points[np.searchsorted(np.cumsum(weights), (np.arange(400) + 0.5) / 400)]
     return Fit(log_marginal - len(values) * math.log(scale), summary, draws)
+
+
+def standardise(y: ArrayLike, centre: float | None, scale: float | None) -> tuple[Array, float, float]:
+    values = np.asarray(y, dtype=float).ravel()
+    values = values[~np.isnan(values)]
+    if len(values) < 2 or not np.isfinite(values).all():
+        raise InputError("A fit needs at least 2 values, none of them infinite.")
+    centre = values.mean() if centre is None else centre
+    scale = values.std() if scale is None else scale
+    if not 1e-12 * abs(centre) < scale < np.inf:
+        raise InputError("A fit needs values that differ, or a positive scale.")
+    standard = (values - centre) / scale
+    if np.mean(standard**2) > 100**2:
+        raise InputError("The priors suit values within a few times `scale` of `centre`; these lie over 100 away.")
+    return standard, centre, scale
 
 
 def _interval(values: Array, weights: Array) -> Array:
@@ -106,20 +114,15 @@ def _log_sum(terms: Array) -> float:
     return top + math.log(total)
 
 
-@kernel
+@summing_kernel
 def log_skew_product(y: Array, offset: float, slope: float) -> float:
     """The sum of log((offset - slope * y)^2 + 1), with one logarithm for many terms."""
-
-    def term(i: int) -> float:
-        return (offset - slope * y[np.uint64(i)]) ** 2 + 1
-
     total, product = 0.0, 1.0
-    for i in range(0, len(y) - 3, 4):
-        product *= (term(i) * term(i + 1)) * (term(i + 2) * term(i + 3))
-        if product > 1e150:
+    for start in range(0, len(y), 32):
+        if product > 1e60:
             total, product = total + math.log(product), 1.0
-    for i in range(len(y) // 4 * 4, len(y)):
-        product *= term(i)
+        for i in range(min(32, len(y) - start)):
+            product *= (offset - slope * y[np.uint64(start + i)]) ** 2 + 1
     return total + math.log(product)
 
 
@@ -167,6 +170,7 @@ def _lattice(y: Array, step: float) -> Array:
             cell = d_alpha * math.cosh(index * d_alpha) * d_shift * d_log_sd
             constant = prior + math.log(cell) + n * math.log(spread / (2 + alpha**2)) - alpha**2 / (2 * ALPHA_VARIANCE)
 
+            stagger = index * 0.382 % 1 - 0.5  # slices out of step make smooth margins, and so steady quantiles
             box[0], box[1] = round(peak_shift / d_shift) + 1, round(peak_shift / d_shift)
             box[2] = box[3] = round((peak_log_sd - log_sd0) / d_log_sd)
             edge[:] = np.inf
@@ -179,7 +183,7 @@ def _lattice(y: Array, step: float) -> Array:
                 edge[side], settled, across = -np.inf, 0, 2 if side < 2 else 0
                 for along in range(box[across], box[across + 1] + 1):
                     i, j = (box[side], along) if side < 2 else (along, box[side])
-                    shift, log_sd = i * d_shift, log_sd0 + j * d_log_sd
+                    shift, log_sd = (i + stagger) * d_shift, log_sd0 + (j + stagger) * d_log_sd
                     mass = constant + log_posterior(alpha, centre, spread, shift, log_sd)
                     if mass > peak:
                         peak, peak_shift, peak_log_sd, best = mass, shift, log_sd, max(best, mass)

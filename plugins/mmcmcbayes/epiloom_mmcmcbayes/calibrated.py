@@ -8,14 +8,13 @@ import pandas as pd
 from scipy.special import expit
 
 from epiloom import Array, Block, Design, Run
-from epiloom.data import span_rows
-from epiloom.intervals import runs
+from epiloom.intervals import runs, span_rows
 from epiloom_mmcmcbayes import Options
 from epiloom_mmcmcbayes.asgn import log_shape_factor
 from epiloom_mmcmcbayes.comparison import Comparison, residuals
 from epiloom_mmcmcbayes.effects import compare, effects
 from epiloom_mmcmcbayes.scan import scan
-from epiloom_mmcmcbayes.scores import normal_scores
+from epiloom_mmcmcbayes.scores import loadings, normal_scores
 
 HIGHEST_RATE = 0.01  # regions per CpG. Correlated false regions would otherwise vouch for each other
 PRIOR_CPGS = 1000  # the rate's prior is worth one region in so many CpGs
@@ -26,24 +25,16 @@ def fit(block: Block, design: Design, options: Options, run: Run) -> pd.DataFram
     rows, offsets = _runs(block, comparison.case, options)
     usable = block.take(rows)
     scores = normal_scores(usable, design.samples, comparison.nuisance, run.seed)
-    found = scan(
-        comparison.parts(scores),
-        comparison.edges,
-        comparison.constants,
-        offsets[:-1],
-        offsets[1:],
-        options.min_cpgs,
-    )
-    first, stop = found[:, :2].T.astype(np.int64)
-    y = _regional_scores(scores, ~np.isnan(usable.values), first, stop, comparison)
-    regions = pd.DataFrame({"first": rows[first], "stop": rows[stop - 1] + 1})
-    adjusted = comparison.adjusted(y)
-    spread = [adjusted[:, group].std(axis=1, ddof=1) for group in (~comparison.case, comparison.case)]
-    return effects(replace(block, regions=regions), design).assign(
-        score_sd_ratio=spread[1] / np.maximum(spread[0], 1e-12),
-        log10_bf=log_bayes_factors(y, comparison) / math.log(10),
-        prior_odds=found[:, 2],  # per unit of the rate, until `gather` has learned that
-    )
+    spans, evidence = scan(comparison.parts(scores), comparison.edges, comparison.constants, offsets, options.min_cpgs)
+    weight, log_bf = evidence.T
+    # The best window holds most of a region's evidence, so its exact factor corrects the normal model's average.
+    core, ends = span_rows(spans[:, 2], spans[:, 3])
+    sums = np.add.reduceat(scores[core], ends[:-1])
+    y = _even_spread(sums, loadings(usable.take(core)), ends, comparison.nuisance)
+    log_bf += log_bayes_factors(y, comparison) - comparison.log_factor(sums)
+    regions = pd.DataFrame({"first": rows[spans[:, 0]], "stop": rows[spans[:, 1] - 1] + 1})
+    # The prior odds are per unit of the rate of regions, until `gather` has learned that.
+    return effects(replace(block, regions=regions), design).assign(log10_bf=log_bf / math.log(10), prior_odds=weight)
 
 
 def _runs(block: Block, case: Array, options: Options) -> tuple[Array, Array]:
@@ -57,22 +48,19 @@ def _runs(block: Block, case: Array, options: Options) -> tuple[Array, Array]:
     return rows[kept], offsets
 
 
-def _regional_scores(scores: Array, observed: Array, first: Array, stop: Array, comparison: Comparison) -> Array:
-    """Regions by samples: summed scores, rid of differences in spread that are not the groups' doing."""
-    rows, offsets = span_rows(first, stop)
-    y = np.add.reduceat(scores[rows], offsets[:-1])
-    # Measured CpGs are correlated and the stand-ins for missing ones are not, so holes would narrow a group.
-    counts = np.add.reduceat(observed[rows], offsets[:-1], dtype=np.float64)
-    length, pairs = (stop - first)[:, None], counts * (counts - 1)
-    excess = np.maximum((y**2 - length).sum(axis=1, keepdims=True), 0)
-    y /= np.sqrt(length + pairs * excess / np.maximum(pairs.sum(axis=1, keepdims=True), 1))
-    if comparison.nuisance.shape[1] > 1:
-        # A covariate or batch may change the spread as well as the level.
-        y = residuals(y, comparison.nuisance)
-        size = np.abs(y)
-        fitted = size - residuals(size, comparison.nuisance)
-        y /= np.maximum(fitted, 0.25 * size.mean(axis=1, keepdims=True) + 1e-12)
-    return y
+def _even_spread(sums: Array, loading: Array, ends: Array, nuisance: Array) -> Array:
+    """Windows' summed scores, rid of differences in spread that are not the groups' doing."""
+    # Noise is not correlated between CpGs as methylation is, so holes or few reads would narrow a group's sums.
+    pairs = np.add.reduceat(loading, ends[:-1]) ** 2 - np.add.reduceat(loading**2, ends[:-1])
+    length = np.diff(ends)[:, None]
+    excess = np.maximum((sums**2 - length).sum(axis=1, keepdims=True), 0)
+    y = sums / np.sqrt(length + pairs * excess / np.maximum(pairs.sum(axis=1, keepdims=True), 1))
+    if nuisance.shape[1] == 1:
+        return y
+    # A covariate or batch may change the spread as well as the level.
+    y = residuals(y, nuisance)
+    size = np.abs(y)
+    return y / np.maximum(size - residuals(size, nuisance), 0.25 * size.mean(axis=1, keepdims=True) + 1e-12)
 
 
 def log_bayes_factors(y: Array, comparison: Comparison) -> Array:

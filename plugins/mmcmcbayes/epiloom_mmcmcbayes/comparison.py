@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit, logsumexp
+from scipy.special import betaln, expit, logsumexp
 
 from epiloom import Array
 from epiloom.compiled import kernel
@@ -57,8 +57,8 @@ class Comparison:
         self.nuisance = basis(nuisance)
         x = np.column_stack([nuisance, case])
         self.full = basis(x)
-        self.free = 1 - (self.full**2).sum(axis=1)  # the share of a sample's variance left in its residual
-        self.group_df = np.array([self.free[~case].sum(), self.free[case].sum()])
+        free = 1 - (self.full**2).sum(axis=1)  # the share of a sample's variance left in its residual
+        self.group_df = np.array([free[~case].sum(), free[case].sum()])
         self.df = self.group_df.sum()
         self.estimable = self.full.shape[1] > self.nuisance.shape[1] and self.df > 0.5
         self.subjects = None if subject is None else Subjects(np.unique(subject, return_inverse=True)[1])
@@ -132,6 +132,12 @@ class Comparison:
         """Case minus baseline, and its standard error."""
         return y @ self.contrast, np.linalg.norm(self._noise(y), axis=1)
 
+    def sd_ratio(self, y: Array) -> Array:
+        """The cases' residual standard deviation over the baseline's; NaN where either is unknown or 0."""
+        squares = residuals(y, self.full) ** 2 @ np.column_stack([~self.case, self.case])
+        variances = np.where(squares > 1e-20, squares, np.nan) / self.group_df
+        return np.sqrt(variances[:, 1] / variances[:, 0])
+
     def adjusted(self, y: Array) -> Array:
         """The values as they would be if all samples had the same covariates."""
         shift = np.outer(y @ self.contrast, self.case - self.case.mean())
@@ -170,16 +176,7 @@ def _log_kernel(n0: float, n1: float, within: float, share: float) -> float:
     """For standardised values: `within` of their variance is within groups, and `share` of that in the first."""
     scale0 = posterior_scale(n0, (1 - within) * n1 / n0, (n0 + n1) * within * share)
     scale1 = posterior_scale(n1, (1 - within) * n0 / n1, (n0 + n1) * within * (1 - share))
-    return -(1 + n0 / 2) * math.log(scale0) - (1 + n1 / 2) * math.log(scale1)
-
-
-@kernel
-def _log_kernels(n0: float, n1: float, within: Array, share: Array) -> Array:
-    table = np.empty((len(within), len(share)))
-    for i in range(len(within)):
-        for j in range(len(share)):
-            table[i, j] = _log_kernel(n0, n1, within[i], share[j])
-    return table
+    return -(1 + n0 / 2) * np.log(scale0) - (1 + n1 / 2) * np.log(scale1)
 
 
 def log_null_mean(n0: float, n1: float, offset: float) -> float:
@@ -190,13 +187,10 @@ def log_null_mean(n0: float, n1: float, offset: float) -> float:
     """
     logit = np.sinh(np.linspace(-5, 5, 401))
 
-    def masses(a: float, b: float) -> Array:
-        log_mass = np.log(np.hypot(1, logit)) - a * np.logaddexp(0, -logit) - b * np.logaddexp(0, logit)
-        return log_mass
+    def log_masses(a: float, b: float) -> Array:
+        log_density = -a * np.logaddexp(0, -logit) - b * np.logaddexp(0, logit) - betaln(a, b)
+        return log_density + np.log(np.gradient(logit))
 
-    def log_beta(a: float, b: float) -> float:
-        return math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
-
-    shapes = ((n0 + n1 - 2) / 2, 0.5), ((n0 - 1) / 2, (n1 - 1) / 2)
-    within, share = (masses(*each) - log_beta(*each) + math.log(10 / 400) for each in shapes)
-    return offset + logsumexp(_log_kernels(n0, n1, expit(logit), expit(logit)) + within[:, None] + share)
+    within, share = log_masses((n0 + n1 - 2) / 2, 0.5), log_masses((n0 - 1) / 2, (n1 - 1) / 2)
+    kernels = _log_kernel.py_func(n0, n1, expit(logit)[:, None], expit(logit))  # type: ignore[attr-defined]
+    return offset + logsumexp(kernels + within[:, None] + share)

@@ -16,13 +16,13 @@ def compare(design: Design, samples: Array | slice = slice(None)) -> Comparison:
 
 
 def effects(block: Block, design: Design) -> pd.DataFrame:
-    """The host's columns for `block.regions`, and the difference in beta.
+    """The host's columns for `block.regions`, the difference in beta and the ratio of the groups' spreads.
 
     The data chose these regions, so no p-value would be honest.
     """
     rows, offsets = block.region_rows()
     m, beta = region_means(block.m(rows), offsets), region_means(block.beta(rows), offsets)
-    effect, se, delta_beta = np.full((3, len(m)), np.nan)
+    effect, se, delta_beta, sd_ratio = np.full((4, len(m)), np.nan)
     patterns: dict[bytes, list[int]] = {}
     for region, observed in enumerate(~np.isnan(m)):
         patterns.setdefault(observed.tobytes(), []).append(region)
@@ -32,6 +32,7 @@ def effects(block: Block, design: Design) -> pd.DataFrame:
         if comparison.estimable:
             effect[regions], se[regions] = comparison.effect(m[regions][:, observed])
             delta_beta[regions] = beta[regions][:, observed] @ comparison.contrast
+            sd_ratio[regions] = comparison.sd_ratio(m[regions][:, observed])
     return block.regions.assign(
         contrast=design.contrasts[0],
         effect=effect,
@@ -39,4 +40,5 @@ def effects(block: Block, design: Design) -> pd.DataFrame:
         p=np.nan,
         status=np.where(np.isnan(effect), "too few values", "ok"),
         delta_beta=delta_beta,
+        sd_ratio=sd_ratio,
     )

@@ -9,19 +9,27 @@ from epiloom.compiled import kernel
 from epiloom_mmcmcbayes.comparison import log_normal_factor
 
 LONGEST = 50  # CpGs in a window; a longer region is a chain of windows
-RATE = 0.003  # windows that start at a CpG, a priori. It places boundaries; calls use the rate in the data
+# The chances that a window starts after background and after a window. They place boundaries;
+# calls rest on the rate of regions in the data.
+START, CONTINUE = 0.01, 0.3
 HOLE = 2  # CpGs without evidence that a region may bridge
 CLEAR_T = 3.0  # beyond this t statistic a window has a direction
-LENGTH_PRIOR = 1 / np.arange(1, LONGEST + 1) / (1 / np.arange(1, LONGEST + 1)).sum()
-LOG_PRIOR = np.log(RATE / (1 - RATE) * LENGTH_PRIOR)
+LOG_LENGTH_PRIOR = -np.log(np.arange(1, LONGEST + 1) * (1 / np.arange(1, LONGEST + 1)).sum())
 
 
 @kernel
-def scan(parts: Array, edges: Array, constants: tuple[float, ...], first: Array, stop: Array, min_cpgs: int) -> Array:
-    """Rows of `first`, `stop` and the prior weight of the candidates in the runs from `first` to `stop`."""
-    found, count = np.empty((len(parts) // min_cpgs, 3)), 0
-    for run in range(len(first)):
-        factors, directions = _score_windows(parts[first[run] : stop[run]], edges, constants)
+def scan(
+    parts: Array, edges: Array, constants: tuple[float, ...], offsets: Array, min_cpgs: int
+) -> tuple[Array, Array]:
+    """Candidates in the runs that `offsets` delimit.
+
+    Returns rows of their first and stop CpGs followed by those of their best windows, and rows of their
+    windows' total prior weight and log mean Bayes factor.
+    """
+    spans, evidence = np.empty((len(parts) // min_cpgs, 4), np.int64), np.empty((len(parts) // min_cpgs, 2))
+    count = 0
+    for run in range(len(offsets) - 1):
+        factors, directions = _score_windows(parts[offsets[run] : offsets[run + 1]], edges, constants)
         inside, direction = _posterior(factors, directions)
         start = 0
         while start < len(inside):
@@ -30,11 +38,13 @@ def scan(parts: Array, edges: Array, constants: tuple[float, ...], first: Array,
                 continue
             end = _region_end(inside, direction, start)
             if end - start >= min_cpgs:
-                found[count, 0], found[count, 1] = first[run] + start, first[run] + end
-                found[count, 2] = _prior_weight(factors[start:end])
+                core, length, evidence[count, 0], evidence[count, 1] = _average_windows(factors[start:end])
+                first = offsets[run] + start
+                spans[count, 0], spans[count, 1] = first, offsets[run] + end
+                spans[count, 2], spans[count, 3] = first + core, first + core + length
                 count += 1
             start = end
-    return found[:count]
+    return spans[:count], evidence[:count]
 
 
 @kernel
@@ -71,38 +81,42 @@ def _score_windows(parts: Array, edges: Array, constants: tuple[float, ...]) -> 
 def _posterior(factors: Array, directions: Array) -> tuple[Array, Array]:
     """Each CpG's probability of lying in a window, and its expected direction.
 
-    The backward pass leaves, for each CpG that a splitting reaches, the chance of each window from it.
+    The backward pass leaves, for each CpG, the chance that a window opens there and of each length.
     The forward pass then only has to carry probability along.
     """
     n = len(factors)
-    ahead = np.zeros(n + 1)  # log evidence of the CpGs from here on
-    chance = np.empty(factors.shape)
+    rates = (START, CONTINUE)
+    ahead = np.zeros((2, n + 1))  # log evidence of the CpGs from here on, after background and after a window
+    opens, lengths = np.empty((2, n)), np.empty(factors.shape)
     for start in range(n - 1, -1, -1):
         reach = min(LONGEST, n - start)
-        top = ahead[start + 1]
+        top, windows = ahead[0, start + 1], 1e-300
         for k in range(reach):
-            chance[start, k] = LOG_PRIOR[k] + factors[start, k] + ahead[start + k + 1]
-            top = max(top, chance[start, k])
-        total = math.exp(ahead[start + 1] - top)
+            lengths[start, k] = LOG_LENGTH_PRIOR[k] + factors[start, k] + ahead[1, start + k + 1]
+            top = max(top, lengths[start, k])
         for k in range(reach):
-            chance[start, k] = math.exp(chance[start, k] - top)
-            total += chance[start, k]
+            lengths[start, k] = math.exp(lengths[start, k] - top)
+            windows += lengths[start, k]
         for k in range(reach):
-            chance[start, k] /= total
-        ahead[start] = top + math.log(total)
+            lengths[start, k] /= windows
+        background = math.exp(ahead[0, start + 1] - top)
+        for state in range(2):
+            total = (1 - rates[state]) * background + rates[state] * windows
+            ahead[state, start], opens[state, start] = top + math.log(total), rates[state] * windows / total
 
-    reached, inside, direction = np.zeros(n + 1), np.zeros(n), np.zeros(n)
-    reached[0] = 1
+    after_background, after_window = 1.0, np.zeros(n + 1)
+    inside, direction = np.zeros(n), np.zeros(n)
     for start in range(n):
+        opening = after_background * opens[0, start] + after_window[start] * opens[1, start]
+        after_background += after_window[start] - opening
         covering = signed = 0.0
         for k in range(min(LONGEST, n - start) - 1, -1, -1):
-            window = reached[start] * chance[start, k]
-            reached[start + k + 1] += window
+            window = opening * lengths[start, k]
+            after_window[start + k + 1] += window
             covering += window
             signed += window * directions[start, k]
             inside[start + k] += covering
             direction[start + k] += signed
-        reached[start + 1] += reached[start] - covering
     return inside, direction
 
 
@@ -121,13 +135,16 @@ def _region_end(inside: Array, direction: Array, start: int) -> int:
 
 
 @kernel
-def _prior_weight(factors: Array) -> float:
-    """The prior mass of a region's windows, each counted by its evidence relative to the best one's."""
-    n, top, weight = len(factors), -np.inf, 0.0
+def _average_windows(factors: Array) -> tuple[int, int, float, float]:
+    """A region's likeliest window as start and length, its windows' prior weight, and their log mean Bayes factor."""
+    n, top, core, length = len(factors), -np.inf, 0, 1
     for start in range(n):
         for k in range(min(LONGEST, n - start)):
-            top = max(top, factors[start, k])
+            if LOG_LENGTH_PRIOR[k] + factors[start, k] > top:
+                top, core, length = LOG_LENGTH_PRIOR[k] + factors[start, k], start, k + 1
+    weight = total = 0.0
     for start in range(n):
         for k in range(min(LONGEST, n - start)):
-            weight += LENGTH_PRIOR[k] * math.exp(factors[start, k] - top)
-    return weight
+            weight += math.exp(LOG_LENGTH_PRIOR[k])
+            total += math.exp(LOG_LENGTH_PRIOR[k] + factors[start, k] - top)
+    return core, length, weight, top + math.log(total / weight)

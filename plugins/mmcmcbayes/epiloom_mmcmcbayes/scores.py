@@ -27,7 +27,8 @@ def normal_scores(block: Block, samples: list[str], nuisance: Array, seed: int) 
         values = block.m()
         values += 1e-9 * uniform  # tied values would pass for a group with no variance
     else:
-        values = _count_quantiles(block.beta(), block.coverage.astype(np.float64), uniform)
+        beta, coverage = block.beta(), block.coverage.astype(np.float64)
+        values = _count_quantiles(beta, coverage, *_beta_binomials(beta, coverage), uniform)
         values = ndtri(values) if adjust else values
     if adjust:
         values = _observed_residuals(values, missing, nuisance)
@@ -37,6 +38,16 @@ def normal_scores(block: Block, samples: list[str], nuisance: Array, seed: int) 
     _place(values, np.argsort(values, axis=1), expected, size)
     values[missing] = ndtri(uniform[missing])
     return values
+
+
+def loadings(block: Block) -> Array:
+    """How closely each score follows its sample's true methylation: 0 where missing, and less for fewer reads."""
+    observed = ~np.isnan(block.values)
+    if block.coverage is None:
+        return observed.astype(np.float64)
+    coverage = np.maximum(block.coverage, 1.0, dtype=np.float64)
+    dispersion = _beta_binomials(block.beta(), coverage)[1][:, None]
+    return observed * np.sqrt(dispersion / (dispersion + (1 - dispersion) / coverage))
 
 
 def _observed_residuals(values: Array, missing: Array, nuisance: Array) -> Array:
@@ -71,14 +82,14 @@ def _uniforms(positions: Array, names: Array) -> Array:
 
 
 @kernel
-def _count_quantiles(beta: Array, coverage: Array, uniform: Array) -> Array:
+def _count_quantiles(beta: Array, coverage: Array, mean: Array, dispersion: Array, uniform: Array) -> Array:
     """Randomised quantiles of the read counts under each CpG's beta-binomial (Dunn and Smyth's residuals).
 
     Ranks of the fractions themselves would put shallow samples at the extremes.
     """
     quantiles = np.full(beta.shape, np.nan)
     for row in range(len(beta)):
-        a, b = _beta_prior(beta[row], coverage[row])
+        a, b = mean[row] * (1 / dispersion[row] - 1), (1 - mean[row]) * (1 / dispersion[row] - 1)
         for i in range(beta.shape[1]):
             if np.isnan(beta[row, i]):
                 continue
@@ -95,16 +106,18 @@ def _count_quantiles(beta: Array, coverage: Array, uniform: Array) -> Array:
 
 
 @kernel
-def _beta_prior(beta: Array, coverage: Array) -> tuple[float, float]:
-    """The beta distribution of the samples' true fractions at one CpG, by moments."""
-    n, total, squares, sampling = 0, 0.0, 0.0, 0.0
-    for i in range(len(beta)):
-        if not np.isnan(beta[i]):
-            n += 1
-            total += beta[i]
-            squares += beta[i] ** 2
-            sampling += 1 / max(coverage[i], 1)
-    mean = min(max(total / n, 1e-4), 1 - 1e-4)
-    variance = (squares - total**2 / n) / (n - 1) / (mean * (1 - mean))
-    correlation = min(max((variance - sampling / n) / max(1 - sampling / n, 0.01), 0.005), 0.9)
-    return mean * (1 / correlation - 1), (1 - mean) * (1 / correlation - 1)
+def _beta_binomials(beta: Array, coverage: Array) -> tuple[Array, Array]:
+    """Each CpG's mean and dispersion, by moments."""
+    means, dispersions = np.empty(len(beta)), np.empty(len(beta))
+    for row in range(len(beta)):
+        n, total, squares, sampling = 0, 0.0, 0.0, 0.0
+        for i in range(beta.shape[1]):
+            if not np.isnan(beta[row, i]):
+                n += 1
+                total += beta[row, i]
+                squares += beta[row, i] ** 2
+                sampling += 1 / max(coverage[row, i], 1)
+        means[row] = min(max(total / n, 1e-4), 1 - 1e-4)
+        variance = (squares - total**2 / n) / (n - 1) / (means[row] * (1 - means[row]))
+        dispersions[row] = min(max((variance - sampling / n) / max(1 - sampling / n, 0.01), 0.005), 0.9)
+    return means, dispersions
