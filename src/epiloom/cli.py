@@ -108,6 +108,36 @@ def engines(names: tuple[str, ...]) -> None:
     click.echo(formatter.getvalue().strip())
 
 
+@main.command(context_settings=FREE_OPTIONS)
+@click.argument("engine")
+@click.argument("words", nargs=-1, type=click.UNPROCESSED, metavar="[--ENGINE.OPTION VALUE]...")
+def check(engine: str, words: tuple[str, ...]) -> None:
+    """Check an engine on simulated data: columns, determinism, block independence and null calibration."""
+    from epiloom.conformance import check_engine
+
+    with user_errors():
+        given = _given(words)
+        options = params.options_of(given, engine)
+        if len(options) < len(given):
+            raise InputError(f"Only options that start with --{engine}. can be given here.")
+        findings = check_engine(engine, **options)
+    for name, problem in findings.items():
+        click.echo(f"{'FAIL' if problem else 'ok':4}  {name}{f': {problem}' if problem else ''}")
+    sys.exit(any(findings.values()))
+
+
+@main.command()
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@click.argument("names", nargs=-1)
+def galaxy(folder: Path, names: tuple[str, ...]) -> None:
+    """Write a Galaxy tool for each of the named engines, by default the built-in ones."""
+    from epiloom import plugins
+    from epiloom.galaxy import write_tools
+
+    with user_errors():
+        write_tools(folder, list(names) or plugins.built_in())
+
+
 def _given(words: tuple[str, ...]) -> dict[str, Any]:
     typed = params.merge(params.parse_arguments(words))
     file = typed.pop("params_file", None)

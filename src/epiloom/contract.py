@@ -150,7 +150,7 @@ def epiloom_reopen(model: Model) -> Model:
 
 @hook
 def epiloom_apply(sample: Sample, model: Model) -> SampleResult:
-    """Segment or score one sample."""
+    """Segment or score one sample. A screen's record holds `result`: "normal", "abnormal" or "no-call"."""
 
 
 @hook
@@ -158,5 +158,6 @@ def epiloom_report(tables: Tables, top: Block, model: Model) -> Result:
     """Say what was found, as data.
 
     For a region test `tables` holds "regions.tsv" and the details, and `top` the best regions' CpGs.
-    For the others it holds the samples' stacked rows, and `model` is the one that they were given.
+    For the others it holds the samples' stacked rows, `model` is the one that they were given, and the
+    result's tables include "samples.tsv".
     """

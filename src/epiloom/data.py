@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -62,6 +63,11 @@ class Block:
     def region_rows(self) -> tuple[Array, Array]:
         """Rows and offsets such that region i is `block.m(rows)[offsets[i]:offsets[i + 1]]`."""
         return span_rows(self.regions["first"].to_numpy(), self.regions["stop"].to_numpy())
+
+    def tests(self, contrasts: Sequence[str]) -> DataFrame:
+        """`first stop contrast` for each region and contrast, in the order of a raveled regions-by-contrasts array."""
+        spans = self.regions[["first", "stop"]].iloc[np.repeat(np.arange(len(self.regions)), len(contrasts))]
+        return spans.reset_index(drop=True).assign(contrast=np.tile(contrasts, len(self.regions)))
 
     def take(self, rows: Array | slice) -> Block:
         """These rows alone, without regions."""

@@ -8,9 +8,5 @@ from epiloom import plugins, simulate
 
 def write_demo(folder: Path) -> dict[str, Any]:
     """Write the inputs and their truth, and return the options that run the built-in engines on them."""
-    built_in = [
-        name for name, points in plugins.installed().items() if points[0].dist and points[0].dist.name == "epiloom"
-    ]
-    engines = [name for name in built_in if plugins.load(name).engine.kind != "finder"]
     cohort = simulate.cohort(n_cpgs=30_000, n_samples=60, cases=0.3, altered=0.06, domains=True, imprinted=True)
-    return cohort.write(folder) | {"engines": ",".join(engines)}
+    return cohort.write(folder) | {"engines": ",".join(plugins.built_in())}

@@ -13,7 +13,7 @@ from epiloom.contract import Run
 from epiloom.data import Array, Block, Model, Result, Sample, SampleResult, Scale, Tables
 from epiloom.design import Design, Sheet, build_design
 from epiloom.finding import find_regions
-from epiloom.jobs import check_options, needs_of
+from epiloom.jobs import check_options, needs_of, tagged
 from epiloom.settings import Roles, Settings
 
 
@@ -58,6 +58,8 @@ def analyse(
     blocks = [part for part in parts if isinstance(part, Block)]
     samples = [part for part in parts if isinstance(part, Sample)]
     run = run or Run(counts=parts[0].coverage is not None, n_cpgs=sum(len(each.sites) for each in blocks or parts[:1]))
+    if stored is not None:
+        options |= dict.fromkeys(tagged(plugins.load(engine).engine.options, "model"), "in memory")
     task = _task(engine, design, options, run, files or {})
     needs = needs_of(task.plugin, design, task.options)
     if task.plugin.engine.kind != "region-test":

@@ -17,13 +17,13 @@ def snake(name: str) -> str:
 
 
 def merge(*sources: Mapping[str, Any]) -> Params:
-    """Flatten to `option` and `engine.option` keys in one spelling. Later sources win; null is not given."""
+    """Flatten to `option` and `engine.option` keys in one spelling. Later sources win; empty is not given."""
     merged: Params = {}
     for source in sources:
         for key, value in source.items():
             if isinstance(value, Mapping):
                 merged |= merge({f"{key}.{inner}": each for inner, each in value.items()})
-            elif value is not None:
+            elif value is not None and value != "":
                 merged[snake(str(key))] = value
     return merged
 

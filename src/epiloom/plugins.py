@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import EntryPoint, distribution, entry_points
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +47,12 @@ def installed(group: str = ENGINES) -> dict[str, list[EntryPoint]]:
     for point in sorted(entry_points(group=group), key=lambda point: point.name):
         found.setdefault(point.name, []).append(point)
     return found
+
+
+def built_in() -> list[str]:
+    """The engines that come with Epiloom, finders aside."""
+    points = distribution("epiloom").entry_points.select(group=ENGINES)
+    return [name for name in sorted(points.names) if load(name).engine.kind != "finder"]
 
 
 @cache

@@ -132,7 +132,7 @@ def _minimise(sums: Sums, theta: Array, k: int, space: Space, out: Array) -> boo
 def fit_unbalanced(
     m: Array, offsets: Array, nuisance: Array, phenotype: Array, z: Array, subjects: Array, thetas: Array, out: Array
 ) -> None:
-    """Fit each region from its row of `thetas`. `out` is as in `fit_balanced`, but with the residual variance fourth."""
+    """Fit each region from its row of `thetas`. `out` is as in `fit_balanced`, with the residual variance fourth."""
     q, contrasts = z.shape[1], phenotype.shape[1]
     for region in range(len(offsets) - 1):
         k = offsets[region + 1] - offsets[region]

@@ -16,20 +16,15 @@ def region_table(block: Block, design: Design, options: CoMethOptions) -> pd.Dat
     fitted = fit(block.m(rows), offsets, design.x, contrasts, options.model == "randCoef", design.subject)
     effect, se, df = fitted.effect.ravel(), fitted.se.ravel(), fitted.df.ravel()
     single = np.repeat(np.diff(offsets) < 2, contrasts)
-    return pd.DataFrame(
-        {
-            "first": np.repeat(block.regions["first"].to_numpy(), contrasts),
-            "stop": np.repeat(block.regions["stop"].to_numpy(), contrasts),
-            "contrast": np.tile(design.contrasts, len(block.regions)),
-            "effect": effect,
-            "se": se,
-            "p": t_test(effect / se, np.full_like(df, np.inf) if options.method == "published" else df),
-            "status": np.select([single, np.isnan(se)], ["only one CpG", "too few values or no variation"], "ok"),
-            "t": effect / se,
-            "df": df,
-            "slope_sd": fitted.slope_sd.ravel() if options.model == "randCoef" else np.nan,
-            "method": options.method,
-        }
+    return block.tests(design.contrasts).assign(
+        effect=effect,
+        se=se,
+        p=t_test(effect / se, np.inf if options.method == "published" else df),
+        status=np.select([single, np.isnan(se)], ["only one CpG", "too few values or no variation"], "ok"),
+        t=effect / se,
+        df=df,
+        slope_sd=fitted.slope_sd.ravel() if options.model == "randCoef" else np.nan,
+        method=options.method,
     )
 
 

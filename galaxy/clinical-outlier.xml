@@ -1,0 +1,166 @@
+<tool id="epiloom_clinical_outlier" name="Epiloom clinical-outlier" version="0.1.0+galaxy0" profile="24.0">
+    <description>screen for DNA methylation</description>
+    <requirements>
+        <requirement type="package" version="0.1.0">epiloom</requirement>
+    </requirements>
+    <version_command>epiloom --version</version_command>
+    <command detect_errors="exit_code"><![CDATA[
+#import re
+mkdir inputs && cp '$input' inputs/.sheet &&
+#for $file in $files or []
+ln -s '$file' 'inputs/${re.sub("[^A-Za-z0-9_.+-]", "_", $file.element_identifier)}' &&
+#end for
+epiloom run --params-file '$options' --engines clinical-outlier --input inputs/.sheet
+--outdir results --threads "\${GALAXY_SLOTS:-1}"
+#if $matrix
+--matrix '$matrix'
+#end if
+#if $cpg_sites
+--cpg_sites '$cpg_sites'
+#end if
+#if $manifest
+--manifest '$manifest'
+#end if
+#if $mask
+--mask '$mask'
+#end if
+#if $gtf
+--gtf '$gtf'
+#end if
+#if $islands
+--islands '$islands'
+#end if
+#if $regions
+--regions '$regions'
+#end if
+#if $within
+--within '$within'
+#end if
+#if $clinical_outlier.reference
+--clinical_outlier.reference '$clinical_outlier.reference'
+#end if
+#if $clinical_outlier.panel
+--clinical_outlier.panel '$clinical_outlier.panel'
+#end if
+&& python -m zipfile -c results.zip results
+    ]]></command>
+    <configfiles>
+        <inputs name="options" filename="options.json"/>
+    </configfiles>
+    <inputs>
+        <param name="input" label="input" help="Sample sheet: `sample`, any phenotype columns, and `file` for per-sample data" type="data" format="data" optional="false"/>
+        <param name="genome" label="genome" help="Build of the positions, such as hg19 or hg38" type="text" value="" optional="false">
+            <sanitizer sanitize="false"/>
+        </param>
+        <param name="phenotype" label="phenotype" help="Sheet column to test: labels, or a number per sample" type="text" value="" optional="true">
+            <sanitizer sanitize="false"/>
+        </param>
+        <param name="baseline" label="baseline" help="The phenotype&#39;s control level; also marks a screen&#39;s controls" type="text" value="" optional="true">
+            <sanitizer sanitize="false"/>
+        </param>
+        <param name="covariates" label="covariates" help="Sheet columns to adjust for, comma-separated" type="text" value="" optional="true">
+            <sanitizer sanitize="false"/>
+        </param>
+        <param name="batch" label="batch" help="Columns such as plate or slide: labels to adjust for, also removed before finding regions" type="text" value="" optional="true">
+            <sanitizer sanitize="false"/>
+        </param>
+        <param name="categorical" label="categorical" help="Other columns whose numbers are labels" type="text" value="" optional="true">
+            <sanitizer sanitize="false"/>
+        </param>
+        <param name="subject" label="subject" help="Column that ties samples together: pairs, twins, visits" type="text" value="" optional="true">
+            <sanitizer sanitize="false"/>
+        </param>
+        <param name="matrix" label="matrix" help="CpGs by samples, when there are no per-sample files" type="data" format="data" optional="true"/>
+        <param name="scale" label="scale" help="The matrix&#39;s scale; by default told from its values" type="select" optional="true">
+            <option value="beta">beta</option>
+            <option value="m">m</option>
+            <option value="percent">percent</option>
+        </param>
+        <param name="detection_p" label="detection_p" help="A value is missing if the matrix gives it a larger detection p-value" type="float" value="0.01" optional="false"/>
+        <param name="format" label="format" help="Layout of the per-sample files, such as bismark-cov; by default told from their rows" type="text" value="" optional="true">
+            <sanitizer sanitize="false"/>
+        </param>
+        <param name="min_coverage" label="min_coverage" help="Reads that a sequenced CpG needs in a sample to count in region tests and references" type="integer" value="5" optional="false"/>
+        <param name="cpg_sites" label="cpg_sites" help="BED file of the genome&#39;s CpGs: pairs the strands of files that name none, and drops other cytosines" type="data" format="data" optional="true"/>
+        <param name="array" label="array" help="The array whose public manifest and mask to use; by default told from the probes" type="select" optional="true">
+            <option value="HM450">HM450</option>
+            <option value="EPIC">EPIC</option>
+            <option value="EPICv2">EPICv2</option>
+            <option value="MSA">MSA</option>
+        </param>
+        <param name="manifest" label="manifest" help="Probe positions; by default the array&#39;s public manifest, downloaded once" type="data" format="data" optional="true"/>
+        <param name="mask" label="mask" help="Probes or intervals to drop, or `none`; by default the manifest&#39;s or the array&#39;s mask" type="data" format="data" optional="true"/>
+        <param name="gtf" label="gtf" help="Genes for annotation, as GTF" type="data" format="data" optional="true"/>
+        <param name="islands" label="islands" help="CpG islands for annotation, as BED" type="data" format="data" optional="true"/>
+        <param name="regions" label="regions" help="BED file of regions to test in place of the discovered ones" type="data" format="data" optional="true"/>
+        <param name="within" label="within" help="Find regions only inside a BED file&#39;s intervals, or inside islands, shores, promoters or genes" type="data" format="data" optional="true"/>
+        <param name="sex_chromosomes" label="sex_chromosomes" help="Test regions on X and Y even where the samples may differ in sex" type="boolean" checked="false"/>
+        <param name="clip" label="clip" help="How near 0 and 1 a beta may lie when it becomes an M-value" type="float" value="0.01" optional="false"/>
+        <param name="fdr" label="fdr" help="False discovery rate at which a region is significant" type="float" value="0.05" optional="false"/>
+        <param name="seed" label="seed" help="Seed of every random stream" type="integer" value="1" optional="false"/>
+        <param name="blocks" label="blocks" help="Blocks to cut the genome into; by default set by its size" type="integer" value="" optional="true"/>
+        <param name="mirror" label="mirror" help="Folder or URL that holds the public manifests and masks; by default $EPILOOM_MIRROR, if set" type="text" value="" optional="true">
+            <sanitizer sanitize="false"/>
+        </param>
+        <param name="files" type="data" format="data" multiple="true" optional="true" label="Per-sample files" help="Named as in the sheet's file column, with _ for any character but letters, digits and . + -"/>
+        <section name="clinical_outlier" title="Options of clinical_outlier">
+            <param name="method" label="method" help="How probes are scored: with calibrated tails, or as in the paper" type="select" optional="false">
+                <option value="calibrated" selected="true">calibrated</option>
+                <option value="published">published</option>
+            </param>
+            <param name="score" label="score" help="Which of the paper&#39;s z-scores the published method reports" type="select" optional="false">
+                <option value="regularised" selected="true">regularised</option>
+                <option value="adjusted">adjusted</option>
+                <option value="unadjusted">unadjusted</option>
+            </param>
+            <param name="reference" label="reference" help="A stored reference to score against, in place of controls" type="data" format="data" optional="true"/>
+            <param name="panel" label="panel" help="BED file of loci to call, in place of the built-in panel" type="data" format="data" optional="true"/>
+            <param name="tissue" label="tissue" help="The samples&#39; tissue, unless the sheet has a `tissue` column" type="text" value="" optional="true">
+                <sanitizer sanitize="false"/>
+            </param>
+            <param name="preprocessing" label="preprocessing" help="How the values were normalised, unless the sheet has a `preprocessing` column" type="text" value="" optional="true">
+                <sanitizer sanitize="false"/>
+            </param>
+            <param name="labels" label="labels" help="Sheet column of known diagnoses: trains the classifier, or tests a stored reference&#39;s" type="text" value="" optional="true">
+                <sanitizer sanitize="false"/>
+            </param>
+            <param name="expected" label="expected" help="Sheet column of the run controls&#39; expected calls; by default `expected`, if there is one" type="text" value="" optional="true">
+                <sanitizer sanitize="false"/>
+            </param>
+            <param name="alpha" label="alpha" help="A locus is called when its two-sided p is below this" type="float" value="0.001" optional="false"/>
+            <param name="min_delta" label="min_delta" help="The least change in a locus&#39;s mean beta that is called" type="float" value="0.05" optional="false"/>
+            <param name="max_outliers" label="max_outliers" help="No call when more than this share of the probes outside the panel are outliers" type="float" value="0.05" optional="false"/>
+            <param name="min_probes" label="min_probes" help="No call when a sample has less than this share of the reference&#39;s probes" type="float" value="0.8" optional="false"/>
+            <param name="zscores" label="zscores" help="Write every probe&#39;s z-scores to zscores/&lt;sample&gt;.tsv.gz" type="boolean" checked="false"/>
+        </section>
+    </inputs>
+    <outputs>
+        <data name="report" format="html" from_work_dir="results/report.html" label="${tool.name}: report"/>
+        <data name="table" format="tabular" from_work_dir="results/clinical-outlier/samples.tsv" label="${tool.name}: samples.tsv"/>
+        <data name="stored" format="zip" from_work_dir="results/clinical-outlier/reference" label="${tool.name}: reference"/>
+        <data name="everything" format="zip" from_work_dir="results.zip" label="${tool.name}: all results"/>
+    </outputs>
+    <tests>
+        <test expect_num_outputs="4">
+            <param name="input" value="samples.csv"/>
+            <param name="matrix" value="betas.csv.gz"/>
+            <param name="manifest" value="manifest.csv"/>
+            <param name="genome" value="hg19"/>
+            <param name="phenotype" value="group"/>
+            <param name="baseline" value="control"/>
+            <output name="table">
+                <assert_contents>
+                    <has_n_lines min="10"/>
+                </assert_contents>
+            </output>
+        </test>
+    </tests>
+    <help><![CDATA[
+Screens each patient for methylation disorders against an age- and sex-adjusted reference
+
+Give a sample sheet, and either a matrix or a file for each sample. The report opens offline once downloaded.
+    ]]></help>
+    <citations>
+        <citation type="bibtex">@misc{clinical_outlier, title = {Walsh et al. 2024. A supervised learning method for classifying methylation disorders.}}</citation>
+    </citations>
+</tool>

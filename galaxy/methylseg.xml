@@ -1,0 +1,171 @@
+<tool id="epiloom_methylseg" name="Epiloom methylseg" version="0.1.0+galaxy0" profile="24.0">
+    <description>segmenter for DNA methylation</description>
+    <requirements>
+        <requirement type="package" version="0.1.0">epiloom</requirement>
+    </requirements>
+    <version_command>epiloom --version</version_command>
+    <command detect_errors="exit_code"><![CDATA[
+#import re
+mkdir inputs && cp '$input' inputs/.sheet &&
+#for $file in $files or []
+ln -s '$file' 'inputs/${re.sub("[^A-Za-z0-9_.+-]", "_", $file.element_identifier)}' &&
+#end for
+epiloom run --params-file '$options' --engines methylseg --input inputs/.sheet
+--outdir results --threads "\${GALAXY_SLOTS:-1}"
+#if $matrix
+--matrix '$matrix'
+#end if
+#if $cpg_sites
+--cpg_sites '$cpg_sites'
+#end if
+#if $manifest
+--manifest '$manifest'
+#end if
+#if $mask
+--mask '$mask'
+#end if
+#if $gtf
+--gtf '$gtf'
+#end if
+#if $islands
+--islands '$islands'
+#end if
+#if $regions
+--regions '$regions'
+#end if
+#if $within
+--within '$within'
+#end if
+#if $methylseg.model
+--methylseg.model '$methylseg.model'
+#end if
+&& python -m zipfile -c results.zip results
+    ]]></command>
+    <configfiles>
+        <inputs name="options" filename="options.json"/>
+    </configfiles>
+    <inputs>
+        <param name="input" label="input" help="Sample sheet: `sample`, any phenotype columns, and `file` for per-sample data" type="data" format="data" optional="false"/>
+        <param name="genome" label="genome" help="Build of the positions, such as hg19 or hg38" type="text" value="" optional="false">
+            <sanitizer sanitize="false"/>
+        </param>
+        <param name="phenotype" label="phenotype" help="Sheet column to test: labels, or a number per sample" type="text" value="" optional="true">
+            <sanitizer sanitize="false"/>
+        </param>
+        <param name="baseline" label="baseline" help="The phenotype&#39;s control level; also marks a screen&#39;s controls" type="text" value="" optional="true">
+            <sanitizer sanitize="false"/>
+        </param>
+        <param name="covariates" label="covariates" help="Sheet columns to adjust for, comma-separated" type="text" value="" optional="true">
+            <sanitizer sanitize="false"/>
+        </param>
+        <param name="batch" label="batch" help="Columns such as plate or slide: labels to adjust for, also removed before finding regions" type="text" value="" optional="true">
+            <sanitizer sanitize="false"/>
+        </param>
+        <param name="categorical" label="categorical" help="Other columns whose numbers are labels" type="text" value="" optional="true">
+            <sanitizer sanitize="false"/>
+        </param>
+        <param name="subject" label="subject" help="Column that ties samples together: pairs, twins, visits" type="text" value="" optional="true">
+            <sanitizer sanitize="false"/>
+        </param>
+        <param name="matrix" label="matrix" help="CpGs by samples, when there are no per-sample files" type="data" format="data" optional="true"/>
+        <param name="scale" label="scale" help="The matrix&#39;s scale; by default told from its values" type="select" optional="true">
+            <option value="beta">beta</option>
+            <option value="m">m</option>
+            <option value="percent">percent</option>
+        </param>
+        <param name="detection_p" label="detection_p" help="A value is missing if the matrix gives it a larger detection p-value" type="float" value="0.01" optional="false"/>
+        <param name="format" label="format" help="Layout of the per-sample files, such as bismark-cov; by default told from their rows" type="text" value="" optional="true">
+            <sanitizer sanitize="false"/>
+        </param>
+        <param name="min_coverage" label="min_coverage" help="Reads that a sequenced CpG needs in a sample to count in region tests and references" type="integer" value="5" optional="false"/>
+        <param name="cpg_sites" label="cpg_sites" help="BED file of the genome&#39;s CpGs: pairs the strands of files that name none, and drops other cytosines" type="data" format="data" optional="true"/>
+        <param name="array" label="array" help="The array whose public manifest and mask to use; by default told from the probes" type="select" optional="true">
+            <option value="HM450">HM450</option>
+            <option value="EPIC">EPIC</option>
+            <option value="EPICv2">EPICv2</option>
+            <option value="MSA">MSA</option>
+        </param>
+        <param name="manifest" label="manifest" help="Probe positions; by default the array&#39;s public manifest, downloaded once" type="data" format="data" optional="true"/>
+        <param name="mask" label="mask" help="Probes or intervals to drop, or `none`; by default the manifest&#39;s or the array&#39;s mask" type="data" format="data" optional="true"/>
+        <param name="gtf" label="gtf" help="Genes for annotation, as GTF" type="data" format="data" optional="true"/>
+        <param name="islands" label="islands" help="CpG islands for annotation, as BED" type="data" format="data" optional="true"/>
+        <param name="regions" label="regions" help="BED file of regions to test in place of the discovered ones" type="data" format="data" optional="true"/>
+        <param name="within" label="within" help="Find regions only inside a BED file&#39;s intervals, or inside islands, shores, promoters or genes" type="data" format="data" optional="true"/>
+        <param name="sex_chromosomes" label="sex_chromosomes" help="Test regions on X and Y even where the samples may differ in sex" type="boolean" checked="false"/>
+        <param name="clip" label="clip" help="How near 0 and 1 a beta may lie when it becomes an M-value" type="float" value="0.01" optional="false"/>
+        <param name="fdr" label="fdr" help="False discovery rate at which a region is significant" type="float" value="0.05" optional="false"/>
+        <param name="seed" label="seed" help="Seed of every random stream" type="integer" value="1" optional="false"/>
+        <param name="blocks" label="blocks" help="Blocks to cut the genome into; by default set by its size" type="integer" value="" optional="true"/>
+        <param name="mirror" label="mirror" help="Folder or URL that holds the public manifests and masks; by default $EPILOOM_MIRROR, if set" type="text" value="" optional="true">
+            <sanitizer sanitize="false"/>
+        </param>
+        <param name="files" type="data" format="data" multiple="true" optional="true" label="Per-sample files" help="Named as in the sheet's file column, with _ for any character but letters, digits and . + -"/>
+        <section name="methylseg" title="Options of methylseg">
+            <param name="method" label="method" help="`published` reproduces MethylSeg 1.0.0, which always names one state PMD" type="select" optional="false">
+                <option value="calibrated" selected="true">calibrated</option>
+                <option value="published">published</option>
+            </param>
+            <param name="model" label="model" help="An earlier run&#39;s `methylseg/model`, to apply in place of training" type="data" format="data" optional="true"/>
+            <param name="layout" label="layout" help="`dense` for whole genomes, `sparse` for arrays and RRBS; by default told from the positions" type="select" optional="true">
+                <option value="dense">dense</option>
+                <option value="sparse">sparse</option>
+            </param>
+            <param name="min_coverage" label="min_coverage" help="Fewest reads at a CpG: 5, or 10 if published" type="integer" value="" optional="true"/>
+            <param name="low_coverage_filter" label="low_coverage_filter" help="Drop betas that a few reads would give: 0, 0.25, 0.33, 0.5, 0.66, 0.67, 0.75 and 1" type="boolean" checked="false"/>
+            <param name="windows" label="windows" help="Window widths in bp, comma-separated; by default by layout" type="text" value="" optional="true">
+                <sanitizer sanitize="false"/>
+            </param>
+            <param name="low_beta" label="low_beta" help="A CpG is low below this beta" type="float" value="0.2" optional="false"/>
+            <param name="high_beta" label="high_beta" help="A CpG is high above this beta" type="float" value="0.7" optional="false"/>
+            <param name="assignment" label="assignment" help="Label CpGs by k-means, by the rules that best imitate it, or by rules with `cutoffs`" type="select" optional="false">
+                <option value="kmeans" selected="true">kmeans</option>
+                <option value="rules">rules</option>
+                <option value="fixed_rules">fixed_rules</option>
+            </param>
+            <param name="cutoffs" label="cutoffs" help="For `fixed_rules`: a PMD CpG&#39;s least and greatest beta, then its window&#39;s least intermediate share, greatest SD, greatest high share and greatest low share" type="text" value="0.29,0.694,0.56,0.264,0.246,0.246" optional="false">
+                <sanitizer sanitize="false"/>
+            </param>
+            <param name="hmm" label="hmm" help="The smoother: by default `sticky` for dense data and `continuous` for sparse" type="select" optional="true">
+                <option value="sticky">sticky</option>
+                <option value="continuous">continuous</option>
+            </param>
+            <param name="pmd_share" label="pmd_share" help="Share of a PMD&#39;s CpGs that have lost methylation: 0.3, or 0.45 if sparse. Calibrated only" type="float" value="" optional="true"/>
+            <param name="max_gap" label="max_gap" help="Longest stretch without data in a region: 25,000 bp, or 100,000 if sparse. Calibrated only" type="integer" value="" optional="true"/>
+            <param name="merge_gap" label="merge_gap" help="Regions of one state merge across this many bp: 10,000, or 100,000 if published" type="integer" value="" optional="true"/>
+            <param name="absorb_intermediate" label="absorb_intermediate" help="Other states take in the Intermediate runs beside them. Published only" type="boolean" checked="true"/>
+            <param name="min_cpgs" label="min_cpgs" help="Fewest CpGs in a cleaned region" type="integer" value="6" optional="false"/>
+            <param name="min_length" label="min_length" help="Shortest cleaned region in bp: 500, or 5,000 if published" type="integer" value="" optional="true"/>
+            <param name="min_pmd_length" label="min_pmd_length" help="Shortest cleaned PMD in bp: 100,000, or `min_length` if published" type="integer" value="" optional="true"/>
+            <param name="write_cpgs" label="write_cpgs" help="Also write each CpG&#39;s features, label and smoothed state" type="boolean" checked="false"/>
+        </section>
+    </inputs>
+    <outputs>
+        <data name="report" format="html" from_work_dir="results/report.html" label="${tool.name}: report"/>
+        <data name="table" format="tabular" from_work_dir="results/methylseg/samples.tsv" label="${tool.name}: samples.tsv"/>
+        <data name="stored" format="zip" from_work_dir="results/methylseg/model" label="${tool.name}: model"/>
+        <data name="everything" format="zip" from_work_dir="results.zip" label="${tool.name}: all results"/>
+    </outputs>
+    <tests>
+        <test expect_num_outputs="4">
+            <param name="input" value="samples.csv"/>
+            <param name="matrix" value="betas.csv.gz"/>
+            <param name="manifest" value="manifest.csv"/>
+            <param name="genome" value="hg19"/>
+            <param name="phenotype" value="group"/>
+            <param name="baseline" value="control"/>
+            <output name="table">
+                <assert_contents>
+                    <has_n_lines min="10"/>
+                </assert_contents>
+            </output>
+        </test>
+    </tests>
+    <help><![CDATA[
+Partially methylated domains, and Low, Intermediate and High regions, in each sample
+
+Give a sample sheet, and either a matrix or a file for each sample. The report opens offline once downloaded.
+    ]]></help>
+    <citations>
+        <citation type="bibtex">@misc{methylseg, title = {MethylSeg 1.0.0: context-aware methylome segmentation (the Python package methylseg).}}</citation>
+    </citations>
+</tool>
