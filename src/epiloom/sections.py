@@ -1,5 +1,6 @@
 """Report content as data. Engines fill these in; the host draws them and escapes all text. Public."""
 
+from collections.abc import Sized
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -18,6 +19,13 @@ Cells = Annotated[list[bool | int | float | str | None], BeforeValidator(_as_lis
 Flags = Annotated[list[bool], BeforeValidator(_as_list)]
 Address = Annotated[str, Field(pattern=r"^(https://|[\w.+~-]+/)\S+$")]  # on the web, or below the results folder
 Colours = dict[str, Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")]]
+
+
+def _aligned(*required: Sized, optional: tuple[Sized, ...] = ()) -> None:
+    """Fail where the content is made, not at the end of the run where it is drawn."""
+    lengths = sorted({len(each) for each in (*required, *filter(len, optional))})
+    if len(lengths) > 1:
+        raise ValueError(f"lists that belong together differ in length: {lengths}")
 
 
 class Content(BaseModel):
@@ -39,6 +47,9 @@ class Series(BaseModel):
     y: Numbers
     y2: Numbers = []  # a band's other edge
     labels: Labels = []  # shown on hover
+
+    def model_post_init(self, _: Any) -> None:
+        _aligned(self.x, self.y, self.y2 if self.mark == "band" else self.y, optional=(self.labels, self.y2))
 
 
 class Plot(Content):
@@ -63,6 +74,9 @@ class Bars(Content):
     stacked: bool = False
     colours: Colours = {}
 
+    def model_post_init(self, _: Any) -> None:
+        _aligned(self.categories, *self.series.values())
+
 
 class Heatmap(Content):
     kind: Literal["heatmap"] = "heatmap"
@@ -71,6 +85,10 @@ class Heatmap(Content):
     columns: Labels
     values: Annotated[list[Numbers], BeforeValidator(_as_list)]
     limit: float | None = None  # colours diverge from 0 to plus and minus this; otherwise they are sequential
+
+    def model_post_init(self, _: Any) -> None:
+        _aligned(self.rows, self.values)
+        _aligned(self.columns, *self.values)
 
 
 class Tracks(Content):
@@ -84,6 +102,9 @@ class Tracks(Content):
     state: Labels
     colours: Colours = {}
 
+    def model_post_init(self, _: Any) -> None:
+        _aligned(self.track, self.start, self.end, self.state)
+
 
 class Ranges(Content):
     """A value against its range for each label: a locus against its reference, or an interval estimate."""
@@ -96,6 +117,9 @@ class Ranges(Content):
     high: Numbers
     flagged: Flags = []
 
+    def model_post_init(self, _: Any) -> None:
+        _aligned(self.labels, self.value, self.low, self.high, optional=(self.flagged,))
+
 
 class Upset(Content):
     """How many items belong to exactly each combination of sets."""
@@ -105,6 +129,9 @@ class Upset(Content):
     sets: Labels
     combinations: list[Labels]
     counts: Numbers
+
+    def model_post_init(self, _: Any) -> None:
+        _aligned(self.combinations, self.counts)
 
 
 Figure = Annotated[Plot | Bars | Heatmap | Tracks | Ranges | Upset, Field(discriminator="kind")]
@@ -116,6 +143,9 @@ class Table(Content):
     flagged: Flags = []  # rows that need attention
     links: dict[str, list[Address | None]] = {}  # by column, where each cell leads
     details: list[list[Figure]] = []  # for the first rows, the figures that each one opens
+
+    def model_post_init(self, _: Any) -> None:
+        _aligned(*self.columns.values(), *self.links.values(), optional=(self.flagged,))
 
 
 class Choice(Content):

@@ -31,7 +31,8 @@ def consensus(study: Study) -> pd.DataFrame:
     rules = {"chrom": "first", "start": "min", "end": "max", "contrast": "first", "gene": "first"}
     loci = hits.groupby("locus").agg(rules)
     best = hits.drop_duplicates(["locus", "engine"]).set_index("locus")
-    engines, own = pd.Series("", loci.index, dtype=str), {}
+    engines = pd.Series("", loci.index, dtype=str)
+    own: dict[str, pd.Series] = {}
     for name in (test.job.name for test in study.tests):
         calls = best[best["engine"] == name]
         engines[calls.index] += f",{name}"
@@ -80,8 +81,8 @@ def consensus_summary(study: Study, loci: pd.DataFrame) -> str:
     if len(study.tests) < 2 or loci.empty:
         return ""
     shared, everywhere = ((loci["n_engines"] >= least).sum() for least in (2, len(study.tests)))
-    text = f"Loci called by any region test: {len(loci):,}; by two or more: {shared:,}"
-    return f"{text}; by all {len(study.tests)}: {everywhere:,}." if len(study.tests) > 2 else f"{text}."
+    text = f"{shared:,} of {len(loci):,} loci are called by"
+    return f"{text} two or more region tests, and {everywhere:,} by all." if len(study.tests) > 2 else f"{text} both."
 
 
 def _domains(study: Study) -> dict[str, pd.DataFrame]:
@@ -106,7 +107,7 @@ def _loci_table(study: Study, loci: pd.DataFrame) -> Table:
             shown[name] = [name in engines.split(",") for engines in best["engines"]]
     shown = shown.assign(**{f"In {name}": best[f"in_{name}"] for name in _domains(study)})
     part = f"The best {len(best):,} of {len(loci):,}. " if len(best) < len(loci) else ""
-    caption = f"{part}A dash means that the engine made no call there. All loci are in consensus.tsv."
+    caption = f"{part}Direction is the sign of the mean effects. A dash means no call. All are in consensus.tsv."
     return region_table(shown, study.cohort.run.genome, caption=caption)
 
 

@@ -53,7 +53,8 @@ def _table(table: pd.DataFrame, name: str) -> dict[str, Any]:
         "plot_type": "table",
         "pconfig": {"id": f"epiloom_{name}_table", "title": f"Epiloom: {name}", "col1_header": key.title()},
         "headers": {_plain(column): formats.get(_plain(column), {}) for column in table.columns[1:]},
-        "data": dict(zip(names, rows, strict=True)),
+        # MultiQC trims the names of a bare mapping, and would merge a.bam with a. Inside a list it leaves them alone.
+        "data": [dict(zip(names, rows, strict=True))],
     }
 
 

@@ -46,8 +46,8 @@ def comparison(study: Study) -> str:
     roles = study.cohort.roles
     if not study.tests:
         groups = Counter(filter(None, study.cohort.sheet.columns.get(roles.phenotype or "", [])))
-        sizes = listed([f"{level} (n = {count:,})" for level, count in groups.items()])
-        return f"Samples by {roles.phenotype}: {sizes}." if roles.baseline else ""
+        each = listed([f"{level} (n = {count:,})" for level, count in groups.items()])
+        return f"Samples by {roles.phenotype}: {each}." if roles.baseline else ""
     design = study.design
     if design.levels:
         sizes = Counter(design.sheet.columns[str(roles.phenotype)])

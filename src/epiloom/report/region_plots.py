@@ -31,7 +31,7 @@ def region_plots(top: Block, design: Design) -> list[list[Figure]]:
 def _by_group(m: Array, pos: Array, design: Design, region: dict[str, Any], title: str, note: str) -> list[Figure]:
     beta, group, series = to_beta(m), design.group, []
     # Groups stand a little apart, so that one's points do not cover another's.
-    apart = np.ptp(pos) / 100 * np.linspace(-0.4, 0.4, len(design.levels))
+    apart = np.ptp(pos) / 100 * np.linspace(-0.5, 0.5, len(design.levels))
     for i, level in enumerate(design.levels):
         values, name = beta[:, group == i], f"{level} (n = {np.sum(group == i):,})"
         low, high = _quantiles(values, [0.1, 0.9])

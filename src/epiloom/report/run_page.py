@@ -52,7 +52,8 @@ def _samples(study: Study) -> Table:
     used = filter(None, ["sample", roles.phenotype, *roles.covariates, *roles.batch, roles.subject])
     columns: dict[str, Any] = {name: sheet.columns[name] for name in used}
     checks = study.checks.set_index("sample").reindex(sheet.samples).dropna(axis=1, how="all")
-    columns |= {f"{name} (QC)" if name in columns else str(name): column for name, column in checks.items()}
+    for name, column in Table(columns=dict(checks)).columns.items():
+        columns[name if columns.get(name, column) == column else f"{name} (QC)"] = column
     table = Table(
         columns=columns,
         flagged=[name in excluded for name in sheet.samples],

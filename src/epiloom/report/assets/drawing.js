@@ -106,13 +106,14 @@ function colouring(names, given = []) {
 }
 
 // Returns where the figure may start.
-function legend(root, names, colours, width) {
+function legend(root, names, colours, width, markOf = () => "band") {
   const all = [...new Set(names)].filter(Boolean), most = 2 * PALETTE.length;
   let x = 0, y = 10;
   for (const name of all.length > most ? [...all.slice(0, most), null] : all) {
     const text = shorten(name ?? `and ${all.length - most} more`, width - 20);
     if (x && x + measure(text) + 15 > width) [x, y] = [0, y + 18];
-    if (name) fill(root, box(x, y - 5, 10, 10), colours.get(name));
+    if (name && markOf(name) === "points") dots(root, [[x + 5, y]], colours.get(name), 9);
+    else if (name) fill(root, markOf(name) === "line" ? box(x, y - 1.5, 12, 3) : box(x, y - 5, 10, 10), colours.get(name));
     write(root, text, x + 15, y);
     x += measure(text) + 31;
   }

@@ -2,7 +2,8 @@
 
 function drawPlot(root, figure, width) {
   const { series, x_spans: spans } = figure, names = series.map((each) => each.name);
-  const colours = colouring(names, figure.colours), top = legend(root, names, colours, width);
+  const colours = colouring(names, figure.colours), markOf = (name) => series[names.indexOf(name)].mark;
+  const top = legend(root, names, colours, width, markOf);
   const height = Math.max(figure.wide ? 280 : 320, top + 230), bottom = height - AXIS, right = width - MARGIN;
   const xs = series.map((each) => each.x), ys = series.flatMap((each) => [each.y, each.y2]);
   const y = scale(extent([...ys, figure.y_guides], 0.04), bottom, top);
@@ -78,9 +79,9 @@ function drawBars(root, figure, width) {
       return { name, from, to: from + value, y: rows.middle(row) + thick * ((stacked ? 0 : lane) - lanes / 2) };
     });
   });
-  const x = scale(extent([0, bars.map((bar) => bar.to)]), rows.left, width - MARGIN);
+  const x = scale(extent([0, bars.map((bar) => bar.to)]), rows.left, width - MARGIN), gap = lanes > 1 && thick > 6 ? 1 : 0;
   xAxis(root, x, top, rows.bottom, figure.value_label, xTicks(x, leastStep(series.map(([, values]) => values))));
-  fillAll(root, bars.map((bar) => [colours.get(bar.name), box(x(bar.from), bar.y, x(bar.to) - x(bar.from), thick)]));
+  fillAll(root, bars.map((bar) => [colours.get(bar.name), box(x(bar.from), bar.y, x(bar.to) - x(bar.from), thick - gap)]));
   const tell = (row) => [categories[row], ...series.map(([name, values]) => `${name}: ${number(values[row])}`)];
   return { height: rows.bottom + AXIS, tip: (_, py) => (rows.row(py) in categories ? tell(rows.row(py)) : []) };
 }

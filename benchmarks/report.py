@@ -1,0 +1,82 @@
+"""The report's cost and size at whole-array scale, and how quickly its page answers."""
+
+import shutil
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import pandas as pd
+from playwright.sync_api import sync_playwright
+
+import epiloom
+from benchmarks.common import cpu_seconds, markdown, publish
+from epiloom import simulate, store
+from epiloom.intervals import region_names
+from epiloom.steps import report as step
+from tests.report.conftest import QUIET
+
+SIZES = [(485_000, 110), (850_000, 1000)]
+CPGS = 20_000  # that the engines see
+ENGINES = "remedy,comethdmr,mmcmcbayes,methylseg,clinical-outlier"
+CLICK = """selector => new Promise(done => {
+    const start = performance.now();
+    document.querySelector(selector).click();
+    requestAnimationFrame(() => setTimeout(() => done(performance.now() - start)));
+})"""
+
+
+def enlarge(path: Path, copies: int) -> None:
+    """Repeat a region test's table over 22 chromosomes."""
+    items = store.load(path)
+    if "regions" in items:
+        rows = items["regions"]
+        shifts = [(f"chr{1 + i * 22 // copies}", i * 1_000_003) for i in range(copies)]
+        parts = [rows.assign(chrom=chrom, start=rows["start"] + by, end=rows["end"] + by) for chrom, by in shifts]
+        rows = pd.concat(parts, ignore_index=True)
+        store.save(path, items | {"regions": rows.assign(region=region_names(rows))})
+
+
+def measure(n_cpgs: int, n_samples: int, folder: Path) -> dict[str, Any]:
+    report, row = step.report, {"CpGs": n_cpgs, "Samples": n_samples}
+
+    def timed(*arguments: Any) -> list[str]:
+        for path in arguments[4]:
+            enlarge(path, round(n_cpgs / CPGS))
+        row["Step, CPU s"] = cpu_seconds(lambda: report(*arguments))
+        return []
+
+    cohort = simulate.cohort(CPGS, n_samples, cases=0.3, domains=True, imprinted=True)
+    with mock.patch.object(step, "report", timed):
+        path = epiloom.run(**cohort.write(folder), engines=ENGINES, outdir=folder / "results").report
+    row["Page, MB"] = path.stat().st_size / 1e6
+    row["Largest sample page, kB"] = max(each.stat().st_size for each in path.parent.glob("*/*.html")) / 1e3
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET).new_page()
+        start = time.perf_counter()
+        page.goto(path.as_uri())
+        row["Open, s"] = time.perf_counter() - start
+        row["Sort, ms"] = page.evaluate(CLICK, "th:nth-child(3) button")
+        row["Show a region, ms"] = page.evaluate(CLICK, ".opens tr:nth-child(2)")
+    return row
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        rows = [measure(*size, Path(folder) / str(i)) for i, size in enumerate(SIZES)]
+    publish(
+        "report",
+        f"""### The report
+
+All five engines run on {CPGS:,} simulated CpGs, and each region test's table is then repeated to the size that the
+whole array would give. The step's time leaves out imports. The last three columns are wall times in headless Chromium.
+Targets: the step takes under 1 s at 485,000 by 110, and the page stays under 15 MB at 850,000 by 1,000.
+
+{markdown(pd.DataFrame(rows))}
+""",
+    )
+
+
+if __name__ == "__main__":
+    main()
