@@ -1,0 +1,56 @@
+/** What is said before any task starts, and after one has refused its input. */
+class Launch {
+
+    static final Map CLOUDS = [
+        awsbatch: [scheme: 's3', needs: ['queue', 'cloud_region', 'aws_cli']],
+        googlebatch: [scheme: 'gs', needs: ['cloud_project', 'cloud_region']],
+        azurebatch: [scheme: 'az', needs: ['azure_batch', 'azure_storage', 'cloud_region']],
+    ]
+    static final List OWN_IMAGES = ['plan', 'ingest', 'regions', 'dmr', 'segment', 'screen', 'report']
+
+    /** What a profile lacks. The analysis's own options are checked by epiloom-plan. */
+    static List<String> problems(Map given, String profile, String workDir, String containerEngine) {
+        def found = []
+        def profiles = profile.tokenize(',')
+        CLOUDS.subMap(profiles).each { name, cloud ->
+            def needs = cloud.needs.findAll { !given[it] }
+            if (given.registry == 'localhost' && !(given.images instanceof Map && given.images.keySet().containsAll(OWN_IMAGES))) {
+                needs << 'registry'
+            }
+            found += needs.collect { "-profile ${name} needs --${it}." }
+            if (!workDir.startsWith("${cloud.scheme}://")) {
+                found << "-profile ${name} needs -work-dir ${cloud.scheme}://BUCKET/FOLDER."
+            }
+        }
+        if ('apptainer' in profiles && containerEngine != 'apptainer') {
+            found << '-profile apptainer needs Nextflow 23.04 or later.'
+        }
+        if (!(given.task_mb.toString() ==~ /\d+(\.\d+)?/)) {
+            found << '--task_mb must be a number of megabytes.'
+        }
+        return found*.toString()
+    }
+
+    static String help(Map schema) {
+        def lines = ['Usage: nextflow run . [-profile docker] --input samples.csv --genome hg19 --engines A,B [options]']
+        schema['$defs'].values().each { group ->
+            def engines = group.properties.findAll { it.value.containsKey('properties') }
+            lines += engines ? engines.collectMany { name, engine -> section("${name}: ${engine.title}", engine, "${name}.") }
+                             : section(group.title, group, '')
+        }
+        return lines.join('\n')
+    }
+
+    private static List section(title, Map group, prefix) {
+        return ['', title] + group.properties.collectMany { name, option ->
+            def note = name in group.required ? ' [required]' : option.containsKey('default') ? " [default: ${option.default}]" : ''
+            ["  --${prefix}${name} ${option.enum?.join('|') ?: ''}", "        ${option.description}${note}"]
+        }
+    }
+
+    /** The sentences of a task that exited with "bad input", without what else it printed. */
+    static String complaints(String stderr) {
+        def lines = (stderr ?: '').readLines()
+        return (lines.dropWhile { !it.startsWith('Error: ') } ?: lines).collect { it - ~/^Error: / }.join('\n')
+    }
+}

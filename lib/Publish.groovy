@@ -1,0 +1,89 @@
+import groovy.json.JsonException
+import groovy.json.JsonSlurperClassic
+import java.nio.file.Path
+import java.time.ZoneOffset
+import java.time.ZonedDateTime
+import java.util.concurrent.Callable
+import java.util.concurrent.Executors
+
+/**
+ * Results appear whole or not at all, and an earlier run is set aside, never overwritten, as under `epiloom run`.
+ * `publishDir` would mix the runs. This works on object stores too, where a folder cannot be renamed.
+ */
+class Publish {
+
+    static final String RECORD = 'run.json' // the last file in and the first out
+    static final int TRANSFERS = 16
+
+    static void replace(Path results, Path outdir, String session) {
+        def files = listed(results)
+        def record = outdir.resolve(RECORD)
+        if (record.exists() && record.text == results.resolve(RECORD).text && same(files, results, outdir)) {
+            return
+        }
+        def unfinished = outdir.resolve(".unfinished-${session}")
+        if (unfinished.exists()) {
+            unfinished.deleteDir() // left by a run that was killed
+        }
+        inParallel(files + RECORD) { name -> results.resolve(name).copyTo(prepared(unfinished.resolve(name))) }
+
+        def earlier = outdir.resolve('.earlier/' + ZonedDateTime.now(ZoneOffset.UTC).format("yyyy-MM-dd'T'HHmmss.SSSSSS"))
+        def old = tops(listed(outdir) + files).findAll { outdir.resolve(it).exists() }
+        ((record.exists() ? [RECORD] : []) + old).each { name -> move(outdir.resolve(name), earlier.resolve(name)) }
+        (tops(files) + RECORD).each { name -> move(unfinished.resolve(name), outdir.resolve(name)) }
+        if (unfinished.exists()) {
+            unfinished.deleteDir()
+        }
+    }
+
+    /** The files that the run in this folder says it wrote. Anything else there is the user's. */
+    private static List<String> listed(Path folder) {
+        def record = folder.resolve(RECORD)
+        try {
+            def parsed = record.exists() ? new JsonSlurperClassic().parseText(record.getText('UTF-8')) : null
+            return parsed instanceof Map && parsed.outputs instanceof Map ? parsed.outputs.keySet().toList() : []
+        }
+        catch (JsonException | IllegalArgumentException ignored) {
+            return []
+        }
+    }
+
+    private static List<String> tops(List<String> files) {
+        return files.collect { it.split('/')[0] }.unique() - ['', '.', '..']
+    }
+
+    private static boolean same(List<String> files, Path results, Path outdir) {
+        return inParallel(files) { name ->
+            def copy = outdir.resolve(name)
+            copy.exists() && copy.size() == results.resolve(name).size()
+        }.every()
+    }
+
+    private static void move(Path from, Path to) {
+        if (from.scheme == 'file' || !from.isDirectory()) {
+            from.moveTo(prepared(to))
+            return
+        }
+        def files = []
+        from.eachFileRecurse { if (!it.isDirectory()) files << it }
+        inParallel(files) { path -> path.moveTo(prepared(to.resolve(from.relativize(path).toString()))) }
+        if (from.exists()) {
+            from.deleteDir()
+        }
+    }
+
+    private static Path prepared(Path file) {
+        file.parent.mkdirs()
+        return file
+    }
+
+    private static List inParallel(List items, Closure work) {
+        def pool = Executors.newFixedThreadPool(TRANSFERS)
+        try {
+            return pool.invokeAll(items.collect { item -> { -> work(item) } as Callable })*.get()
+        }
+        finally {
+            pool.shutdown()
+        }
+    }
+}

@@ -1,0 +1,41 @@
+#!/usr/bin/env nextflow
+
+include { EPILOOM } from './modules/epiloom'
+include { DEMO } from './modules/processes/demo'
+include { located; readJson; stepOf } from './modules/staging'
+
+workflow {
+    given = [:] + params
+    if (given.help.toString() == 'true') {
+        println(Launch.help(readJson(projectDir.resolve('nextflow_schema.json'))))
+    }
+    else {
+        problems = Launch.problems(given, workflow.profile, workflow.workDir.toUriString(), workflow.containerEngine)
+        if (problems) {
+            error(problems.join('\n'))
+        }
+        options = channel.value(given)
+        if (given.demo.toString() == 'true') {
+            options = DEMO(stepOf(given, 'plan', 'demo')).map { json, folder -> demoOptions(json, folder) + given }
+        }
+        EPILOOM(channel.empty(), options)
+
+        outdir = located(given.outdir)
+        closing = []
+        EPILOOM.out.results.subscribe { folder, summary ->
+            Publish.replace(folder, outdir, workflow.sessionId.toString())
+            closing.addAll(summary + ["Report: ${outdir.resolve('report.html').toUriString()}"])
+        }
+        run = workflow
+        workflow.onComplete = {
+            // Nextflow buries a task's own words in its account of the failure, so they come again, last.
+            run.exitStatus == 2 ? log.error(Launch.complaints(run.errorMessage)) : closing.each { line -> log.info(line) }
+        }
+    }
+}
+
+def demoOptions(json, folder) {
+    return readJson(json).collectEntries { option, value ->
+        [option, value.toString().startsWith('demo/') ? folder.parent.resolve(value) : value]
+    }
+}

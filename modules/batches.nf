@@ -1,0 +1,39 @@
+// Fanning out in batches, so that start-up is a small part of a task, and gathering again.
+
+// [batch, items] in order, each of about `limit` bytes. `sizes` holds the items' bytes.
+def batched(items, sizes, limit) {
+    if (!items) {
+        return []
+    }
+    def perBatch = Math.max(1d, limit * items.size() / Math.max(1d, sizes.sum() as double))
+    def count = Math.ceil(items.size() / perBatch)
+    def groups = items.collate(Math.ceil(items.size() / count) as int)
+    return groups.indexed().collect { index, group -> [[number: index + 1, of: groups.size()], group] }
+}
+
+def fileBatches(files, limit) {
+    def ordered = files.toSorted { path -> path.name }
+    return batched(ordered, ordered.collect { path -> path.size() }, limit)
+}
+
+def blockBytes(options) {
+    return 1e6d * (options.task_mb == null ? 1000 : options.task_mb.toString().toDouble())
+}
+
+// A byte of a sample takes some ten times the work of a byte of a block.
+def sampleBytes(options) {
+    return blockBytes(options) / 10
+}
+
+// An output that may be one file or several.
+def listed(files) {
+    return files instanceof Path ? [files] : files.toList()
+}
+
+// From [key, batch, file] to [key, files], as soon as a key's batches are all there, and never if one was lost.
+def gathered(outputs) {
+    return outputs
+        .map { key, batch, path -> [groupKey(key, batch.of), path] }
+        .groupTuple()
+        .map { key, paths -> [key.getGroupTarget(), paths.toSorted { path -> path.toString() }] }
+}

@@ -1,0 +1,21 @@
+// Read and check a matrix, and cut it into blocks and samples.
+process MATRIX {
+    label 'epiloom_ingest'
+    container "${step.image}"
+
+    input:
+    tuple val(step), path('plan.json'), path('files/?')
+
+    output:
+    path 'out/cohort.json', emit: cohort
+    path 'out/qc.zip', emit: qc
+    path 'out/targets.zip', emit: targets
+    path 'out/annotation.zip', emit: annotation
+    path 'out/blocks/*', emit: blocks, optional: true
+    path 'out/samples/*', emit: samples, optional: true
+
+    script:
+    """
+    epiloom-ingest --pipeline ${step.version} --threads ${task.cpus} matrix
+    """
+}

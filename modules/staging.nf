@@ -1,0 +1,87 @@
+// How options and files reach a task: as staged files, never as words of a shell command.
+
+def version() {
+    return '0.1.0'
+}
+
+def snake(name) {
+    return name.toString().replaceAll(/(?<=[a-z0-9])(?=[A-Z])|-/, '_').toLowerCase()
+}
+
+def ownImages(options) {
+    return (options.images instanceof Map ? options.images : [:]).collectEntries { name, image ->
+        [snake(name), image.toString()]
+    }
+}
+
+// What a process needs to know to start an executable. It holds only text, so that it can be a key.
+def stepOf(options, executable, name) {
+    def own = ownImages(options)
+    def image = own[snake(name)] ?: own[executable]
+        ?: "${options.registry ?: 'localhost'}/epiloom-${executable}:${options.tag ?: version()}"
+    return [name: name, executable: executable, image: image.toString(), version: version()]
+}
+
+def readJson(path) {
+    return new groovy.json.JsonSlurperClassic().parseText(path.getText('UTF-8'))
+}
+
+// Numbers and booleans keep their types: Python needs them to tell what was typed.
+def plain(value) {
+    if (value instanceof Map) {
+        return value.collectEntries { key, inner -> [key.toString(), plain(inner)] }
+    }
+    if (value instanceof Collection) {
+        return value.collect { inner -> plain(inner) }
+    }
+    if (value instanceof Path) {
+        return value.toUriString()
+    }
+    return value == null || value instanceof Number || value instanceof Boolean ? value : value.toString()
+}
+
+// A file with this content and no other, ever: tasks that take it rerun only when the content changes.
+def stored(name, text) {
+    def path = workflow.workDir.resolve("epiloom/${text.digest('SHA-256').take(32)}/${name}")
+    def content = text.getBytes('UTF-8')
+    if (!path.exists() || path.size() != content.length) {
+        path.parent.mkdirs()
+        path.setBytes(content)
+    }
+    return path
+}
+
+def storedJson(name, value) {
+    return stored(name, groovy.json.JsonOutput.toJson(plain(value)))
+}
+
+def located(address) {
+    return file(address.toString(), glob: false)
+}
+
+// Nextflow writes a staged path into a shell script without quoting `$` and the like, so such a file goes as a copy.
+def stageable(path) {
+    if (path.toUriString() ==~ /(\w+:\/\/[\w.:@-]*)?[\w\/ .,+=@%-]*/) {
+        return path
+    }
+    def identity = "${path.toUriString()} ${path.size()} ${path.lastModified()}".toString()
+    def copy = workflow.workDir.resolve("epiloom/${identity.digest('SHA-256').take(32)}/copy")
+    if (!copy.exists() || copy.size() != path.size()) {
+        copy.parent.mkdirs()
+        path.copyTo(copy)
+    }
+    return copy
+}
+
+def existing(what, address) {
+    def path = located(address)
+    if (!path.exists() || path.isDirectory()) {
+        error("${what}: there is no file ${address}.")
+    }
+    return stageable(path)
+}
+
+// The files of these options, in the order of the options' names, which is how the executables tell them apart.
+def filesOf(addresses, prefix) {
+    return addresses.keySet().sort().collect { option -> existing("--${prefix}${option}", addresses[option]) }
+}

@@ -1,0 +1,35 @@
+"""epiloom-dmr."""
+
+from functools import partial
+from pathlib import Path
+
+from epiloom.commands.rounds import RESULT, fit, learn, learned, opened, survey
+from epiloom.commands.task import RESULTS, executable, for_each, parts
+
+GATHERED = Path("gathered.zip")
+
+
+def gather() -> None:
+    """Join the fits of all blocks, and control the false discovery rate."""
+    from epiloom.steps import dmr
+
+    work = opened()
+    dmr.gather(work, parts(), learned(work), GATHERED)
+
+
+def detail() -> None:
+    """Take a closer look at each block's selected regions."""
+    from epiloom import store
+    from epiloom.steps import dmr
+
+    for_each("blocks", partial(dmr.detail, opened(), store.load(GATHERED)["regions"]))
+
+
+def tabulate() -> None:
+    """Write the annotated tables, and the engine's part of the report."""
+    from epiloom.steps import dmr
+
+    dmr.finish(opened(), GATHERED, parts(), Path("annotation.zip"), RESULTS, RESULT)
+
+
+main = executable("Test regions with a region-test engine.", survey, learn, fit, gather, detail, tabulate)

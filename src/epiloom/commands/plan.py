@@ -1,0 +1,61 @@
+"""epiloom-plan."""
+
+import json
+from pathlib import Path
+
+import click
+
+from epiloom.commands.task import OUT, executable, staged
+from epiloom.errors import InputError
+from epiloom.params import Params, merge, options_of, snake
+
+OPENED = ("input", "manifest", "matrix")  # the files that planning looks into; modules/planning.nf stages them
+
+
+def _given() -> tuple[Params, dict[str, str]]:
+    """The options of the analysis, and the copies of the files that planning opens."""
+    from epiloom.launch import analysis_options
+
+    params = analysis_options(json.loads(Path("options.json").read_bytes()))
+    return params, staged({key: str(params[key]) for key in OPENED if params.get(key)})
+
+
+def run() -> None:
+    """Check the sheet, design and options, and write the plan and a job for each engine."""
+    from epiloom.jobs import Job
+    from epiloom.steps.plan import plan
+
+    elsewhere = [Job.model_validate_json(path.read_bytes()) for path in Path("jobs").glob("*")]
+    planned, jobs = plan(*_given(), {job.name: job for job in elsewhere})
+    # Ingest is told nothing of the engines, so that adding one does not repeat it.
+    blind = planned.settings.model_copy(update={"engines": ["any"]})
+    records = {"plan": planned, "ingest": planned.model_copy(update={"settings": blind})}
+    OUT.mkdir(exist_ok=True)
+    for name, record in (records | {f"job{i:03}": job for i, job in enumerate(jobs)}).items():
+        (OUT / f"{name}.json").write_text(record.model_dump_json(), encoding="utf-8")
+
+
+@click.command()
+@click.argument("key")
+def engine(key: str) -> None:
+    """Plan one engine, in its own image."""
+    from epiloom.jobs import plan_job
+    from epiloom.steps.plan import plan_design, read_settings
+
+    params, copies = _given()
+    settings = read_settings(params)
+    name = {snake(name): name for name in (*settings.engines, settings.finder)}.get(key)
+    if name is None:
+        raise InputError(f"--images.{key} names neither a step nor a chosen engine ({', '.join(settings.engines)}).")
+    job = plan_job(name, options_of(params, name), plan_design(params, copies))
+    Path("job.json").write_text(job.model_dump_json(), encoding="utf-8")
+
+
+def demo() -> None:
+    """Simulate the demo's inputs into `demo`, and write the options that analyse them."""
+    from epiloom.demo import write_demo
+
+    Path("demo.json").write_text(json.dumps(merge(write_demo(Path("demo"))), default=str))
+
+
+main = executable("Check a run before it starts, and say what to run and stage.", run, engine, demo)

@@ -1,0 +1,17 @@
+"""epiloom-regions."""
+
+from functools import partial
+from pathlib import Path
+
+from epiloom.commands.rounds import opened
+from epiloom.commands.task import executable, for_each
+
+
+def find() -> None:
+    """Find the regions of each block."""
+    from epiloom.steps import regions
+
+    for_each("blocks", partial(regions.find, opened(), Path("targets.zip")))
+
+
+main = executable("Find co-methylated regions, blind to the phenotype.", find)

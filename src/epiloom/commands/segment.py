@@ -1,0 +1,16 @@
+"""epiloom-segment."""
+
+from functools import partial
+
+from epiloom.commands.rounds import apply, finish, opened, train
+from epiloom.commands.task import executable, for_each
+
+
+def pool() -> None:
+    """Take each sample's share of the training rows."""
+    from epiloom.steps import samples
+
+    for_each("samples", partial(samples.pool, opened()))
+
+
+main = executable("Train a segmenter, and segment samples.", pool, train, apply, finish)
