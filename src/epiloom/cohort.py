@@ -1,10 +1,14 @@
 """What the plan and ingest steps record about a run, as JSON for the later steps."""
 
+from collections.abc import Sequence
+
 from pydantic import BaseModel
 
 from epiloom.contract import Run
 from epiloom.design import Sheet
 from epiloom.settings import Roles, Settings
+
+EXAMPLES = 20
 
 
 class LeftOut(BaseModel):
@@ -23,6 +27,8 @@ class Plan(BaseModel):
     sheet: Sheet  # sorted by sample
     files: dict[str, str]  # to stage: option to address
     sample_files: dict[str, str] = {}  # to stage: sample to address
+    array: str | None = None  # the array that the probes were recognised as
+    matrix_names: dict[str, str] = {}  # sample to its name in the matrix, where the two differ
     tests_regions: bool  # the design must then still hold after QC
     screens: bool  # an unreadable file is then one patient's no-call, not the run's failure
     needs_blocks: bool
@@ -48,3 +54,21 @@ class Cohort(BaseModel):
     untested: list[str] = []  # chromosomes that region tests leave out
     left_out: list[LeftOut] = []
     warnings: list[str] = []
+
+    @classmethod
+    def begin(cls, plan: Plan) -> "Cohort":
+        """What the plan knows. Ingest fills in the rest as it reads."""
+        settings = plan.settings
+        return cls(
+            run=Run(genome=settings.genome, array=plan.array, fdr=settings.fdr, seed=settings.seed),
+            sheet=plan.sheet,
+            roles=Roles(**settings.model_dump(include=set(Roles.model_fields))),
+            left_out=plan.left_out,
+            warnings=plan.warnings,
+        )
+
+    def leave_out(self, what: str, reason: str, names: Sequence[str], count: int | None = None) -> None:
+        """Record these, if there are any. Give `count` when `names` are only examples."""
+        if len(names):
+            shown = list(names if what == "samples" else names[:EXAMPLES])
+            self.left_out.append(LeftOut(what=what, reason=reason, count=count or len(names), names=shown))

@@ -1,13 +1,19 @@
 """The sample sheet's columns as a checked design matrix."""
 
+import math
+import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from epiloom.data import Array
 from epiloom.errors import InputError
+from epiloom.limits import MOST_CELLS
+from epiloom.problems import Problems, listed, quoted
 from epiloom.settings import Roles
 
 
@@ -16,10 +22,15 @@ class Sheet(BaseModel):
 
     columns: dict[str, list[str | None]]
     name: str = "the sheet"
+    rows: dict[str, int] = Field({}, exclude=True)  # each sample's row in the file, for messages
 
     @property
     def samples(self) -> list[str]:
         return [str(name) for name in self.columns["sample"]]
+
+    def where(self, sample: str, column: str) -> str:
+        row = f"row {self.rows[sample]}, " if sample in self.rows else ""
+        return f"{self.name}, {row}sample {quoted(sample)}, column {quoted(column)}"
 
     def keep(self, samples: Iterable[str]) -> "Sheet":
         """These samples' rows, in the order given."""
@@ -75,28 +86,41 @@ class Design:
         return np.array([np.nan if cell is None else float(cell) for cell in self.sheet.columns[column]])
 
 
+def as_number(cell: str) -> float | None:
+    """The finite number that this is, if it is one."""
+    try:
+        number = float(cell)
+    except ValueError:
+        return None
+    return number if math.isfinite(number) and "_" not in cell else None
+
+
 def build_design(sheet: Sheet, roles: Roles) -> Design:
     """Code the columns: numbers as they are (covariates standardised), labels against their first level."""
-    cells = _complete_columns(sheet, roles)
-    columns = [np.ones(len(sheet.samples))]
-    terms = [""]
+    problems = Problems()
+    cells = _checked_columns(sheet, roles, problems)
     levels: list[str] = []
+    if roles.phenotype in cells:
+        with problems.gathered():
+            levels = _phenotype_levels(cells[roles.phenotype], roles)
+    problems.stop()
+    columns = [np.ones((len(sheet.samples), 1))]
+    terms = [""]
     contrasts: list[str] = []
     if roles.phenotype:
         values = cells[roles.phenotype]
-        levels = _phenotype_levels(values, roles)
         contrasts = [f"{level} vs {levels[0]}" for level in levels[1:]] if levels else [roles.phenotype]
-        columns += _indicators(values, levels) if levels else [np.array(values, dtype=float)]
+        columns.append(_indicators(values, levels) if levels else np.array(values, dtype=float))
         terms += [roles.phenotype] * len(contrasts)
     for name in dict.fromkeys([*roles.covariates, *roles.batch]):
         values = cells[name]
-        if name in roles.batch or name in roles.categorical or not _numeric(values):
+        if _declared_labels(name, roles) or not _numeric(values):
             coded = _indicators(values, sorted(set(values)))
         else:
-            numbers = np.array(values, dtype=float)
-            coded = [(numbers - numbers.mean()) / (numbers.std() or 1)]
-        columns += coded
-        terms += [name] * len(coded)
+            numbers = np.array(values, dtype=float)[:, None]
+            coded = (numbers - numbers.mean()) / (numbers.std() or 1)
+        columns.append(coded)
+        terms += [name] * coded.shape[1]
     return Design(sheet, roles, tuple(levels), tuple(contrasts), np.column_stack(columns), tuple(terms))
 
 
@@ -108,50 +132,86 @@ def check_design(design: Design) -> None:
     problems = [
         f"Column '{name}' has the same value in every sample, so it cannot be fitted."
         for name in dict.fromkeys([roles.phenotype, *roles.covariates, *roles.batch])
-        if len(set(design.sheet.columns[name])) == 1
+        if len({cell if (number := as_number(cell or "")) is None else number for cell in design.sheet.columns[name]})
+        == 1
     ]
-    problems += [
-        f"Level '{level}' of '{roles.phenotype}' has {count} sample(s); a region test needs at least 2."
-        for level, count in zip(design.levels, np.bincount(design.group) if design.levels else [], strict=False)
-        if count < 2
-    ]
+    if roles.phenotype in [*roles.covariates, *roles.batch, roles.subject]:
+        problems.append(f"Column '{roles.phenotype}' is the phenotype, so it cannot have another part in the design.")
+    else:
+        problems += _small_groups(design)
     if not problems and len(x) < x.shape[1] + 2:
+        counts = ", ".join(f"{count} for '{term}'" for term, count in Counter(design.terms[1:]).items())
         problems.append(
-            f"{len(x)} samples are too few for the {x.shape[1]} coefficients of this design: "
-            "drop a covariate or a batch."
+            f"{len(x)} samples are too few for the {x.shape[1]} coefficients of this design (an intercept, {counts}): "
+            "add samples, or drop a covariate or a batch."
         )
     if problems := problems or _confounded(design):
         raise InputError(*problems)
 
 
+def _small_groups(design: Design) -> list[str]:
+    subject, unit = design.subject, "sample(s)" if design.subject is None else f"subject(s) in '{design.roles.subject}'"
+    units = np.arange(len(design.x)) if subject is None else subject
+    if not design.levels:
+        return [] if subject is None or subject.max() >= 2 else [f"There are fewer than 3 {unit} to compare."]
+    group = design.group
+    counts = {level: len(set(units[group == i])) for i, level in enumerate(design.levels)}
+    return [
+        f"Level {quoted(level)} of '{design.roles.phenotype}' has {count} {unit}; a region test needs at least 2."
+        for level, count in counts.items()
+        if count < 2
+    ]
+
+
 def _confounded(design: Design) -> list[str]:
     x = design.x / np.linalg.norm(design.x, axis=0)
-    _, singular, vectors = np.linalg.svd(x, full_matrices=False)
-    involved = np.abs(vectors[singular < 1e-9]).max(axis=0, initial=0) > 1e-6
+    # From the cross-products, since a thousand slides of 10,000 samples would take seconds to decompose.
+    squares, vectors = np.linalg.eigh(x.T @ x)
+    involved = np.abs(vectors[:, squares < 1e-13 * squares[-1]]).max(axis=1, initial=0) > 1e-4
     names = dict.fromkeys(f"'{term}'" for term, bad in zip(design.terms, involved, strict=True) if bad and term)
-    if not names:
-        return []
-    return [f"Columns {' and '.join(names)} are confounded: one determines the other. Leave one out."]
+    if len(names) == 1:
+        return [f"Column {next(iter(names))} hardly varies, so it cannot be fitted."]
+    return [f"Columns {' and '.join(names)} are confounded: one follows from the rest. Leave one out."] if names else []
 
 
-def _complete_columns(sheet: Sheet, roles: Roles) -> dict[str, list[str]]:
-    problems = []
+def _checked_columns(sheet: Sheet, roles: Roles, problems: Problems) -> dict[str, list[str]]:
+    """The cells of the columns that the design uses."""
     cells = {}
-    for name in dict.fromkeys([roles.phenotype, *roles.covariates, *roles.batch, roles.subject]):
-        if name is None:
-            continue
+    used = dict.fromkeys(filter(None, [roles.phenotype, *roles.covariates, *roles.batch, roles.subject]))
+    for name in dict.fromkeys([*used, *roles.categorical]):
         if name not in sheet.columns:
-            problems.append(f"{sheet.name} has no column '{name}'. Its columns: {', '.join(sheet.columns)}.")
-            continue
-        cells[name] = [cell for cell in sheet.columns[name] if cell is not None]
-        problems += [
-            f"{sheet.name}: sample '{sample}' has no value in column '{name}'."
-            for sample, cell in zip(sheet.samples, sheet.columns[name], strict=True)
-            if cell is None
-        ]
-    if problems:
-        raise InputError(*problems)
+            near = get_close_matches(name, sheet.columns, n=1)
+            hint = f"Did you mean '{near[0]}'?" if near else f"Its columns: {listed(list(sheet.columns), 30)}."
+            problems.append(f"{sheet.name} has no column '{name}'. {hint}")
+        elif name in used:
+            given = dict(zip(sheet.samples, sheet.columns[name], strict=True))
+            absent = [sample for sample, cell in given.items() if cell is None]
+            problems.add_some(sheet.name, (f"{sheet.where(each, name)} has no value." for each in absent), len(absent))
+            cells[name] = [cell for cell in given.values() if cell is not None]
+            faults = _faults(cells[name], _declared_labels(name, roles) or name == roles.subject)
+            faulty = [(sample, cell) for sample, cell in given.items() if cell in faults]
+            messages = (f"{sheet.where(sample, name)}: {quoted(cell or '')} {faults[cell]}." for sample, cell in faulty)
+            problems.add_some(sheet.name, messages, len(faulty))
     return cells
+
+
+def _faults(values: list[str], labels: bool) -> dict[str | None, str]:
+    """Cells that would silently change the model: a slip that turns numbers into labels, or that splits a level."""
+    counts = Counter(values)
+    # A spreadsheet shows a slide's 12 digits as 2.00607E+11, and saves them so.
+    rounded = [cell for cell in counts if re.fullmatch(r"\d[.,]\d{1,5}E\+(09|1\d)", cell)]
+    if labels and rounded:
+        return dict.fromkeys(rounded, "was rounded by a spreadsheet. Format the column as text and enter it again")
+    number_like = [cell for cell in counts if re.fullmatch(r"[-+<>~]?\s*\d[\d.,' ]*(e[-+]?\d+)?\s*%?", cell)]
+    if not labels and len(number_like) > max(2, len(counts) / 2):
+        fault = "is not a plain number, unlike most of the column. Correct it, or name the column in --categorical"
+        return {cell: fault for cell in counts if as_number(cell) is None}
+    usual = {cell.casefold(): cell for cell, _ in reversed(counts.most_common())}
+    return {
+        cell: f"differs from {quoted(other)} only in its capitals. Use one spelling"
+        for cell in counts
+        if (other := usual[cell.casefold()]) != cell and len(cell) > 2  # genotypes AA, Aa and aa are distinct
+    }
 
 
 def _phenotype_levels(values: list[str], roles: Roles) -> list[str]:
@@ -161,18 +221,22 @@ def _phenotype_levels(values: list[str], roles: Roles) -> list[str]:
             return levels
         if _numeric(values) and roles.phenotype not in roles.categorical:
             return []
-        raise InputError(f"Give --baseline: the control level of '{roles.phenotype}' ({', '.join(levels)}).")
+        raise InputError(f"Give --baseline: the control level of '{roles.phenotype}' ({listed(levels)}).")
     if roles.baseline not in levels:
-        raise InputError(f"--baseline '{roles.baseline}' is not a level of '{roles.phenotype}' ({', '.join(levels)}).")
+        raise InputError(f"--baseline '{roles.baseline}' is not a level of '{roles.phenotype}' ({listed(levels)}).")
     return [roles.baseline, *(level for level in levels if level != roles.baseline)]
 
 
-def _indicators(values: Sequence[str], levels: Sequence[str]) -> list[Array]:
-    return [(np.array(values) == level).astype(float) for level in levels[1:]]
+def _declared_labels(name: str, roles: Roles) -> bool:
+    return name in roles.batch or name in roles.categorical
+
+
+def _indicators(values: Sequence[str], levels: Sequence[str]) -> Array:
+    if len(values) * len(levels) > MOST_CELLS:
+        raise InputError(f"A column of the design has {len(levels):,} labels, such as {listed(levels[:3])}: too many.")
+    code = {level: i for i, level in enumerate(levels)}
+    return (np.array([code[cell] for cell in values])[:, None] == np.arange(1, len(levels))).astype(float)
 
 
 def _numeric(values: Sequence[str]) -> bool:
-    try:
-        return bool(np.isfinite(np.array(values, dtype=float)).all())
-    except ValueError:
-        return False
+    return all(as_number(cell) is not None for cell in set(values))

@@ -7,35 +7,203 @@ out/annotation.zip       what `annotate` needs
 and the files of `close_cohort`
 """
 
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from epiloom import qc, store
-from epiloom.cohort import Cohort, Plan
-from epiloom.contract import Run
-from epiloom.cuts import cut
-from epiloom.data import Sample
-from epiloom.memory import make_block
-from epiloom.readers.bed import read_bed
+from epiloom.arrays import NOT_CPG
+from epiloom.cohort import Cohort, Plan, Source
+from epiloom.cuts import BLOCK_VALUES, cut
+from epiloom.data import Array, Block, Sample, span_rows, to_beta, to_m
+from epiloom.intervals import locate
+from epiloom.parallel import each
+from epiloom.placing import place, place_probes
+from epiloom.problems import Problems
+from epiloom.readers.columns import chromosomes, positions, report_rows
+from epiloom.readers.headers import POSITION
+from epiloom.readers.layout import Layout, read_layout
+from epiloom.readers.matrix import Matrix, read_matrix
+from epiloom.readers.spill import Spill
+from epiloom.references import References, fetch, read_references
+from epiloom.scales import WORDS, settle_scale
 from epiloom.steps.cohort import close_cohort
+
+BATCH_VALUES = 10_000_000
+MOST_FAILED = 0.5
 
 
 def ingest(plan: Plan, out: Path, threads: int) -> None:
-    settings, files = plan.settings, plan.files
-    matrix = pd.read_csv(files["matrix"], index_col=0)[plan.sheet.samples]
-    sites = pd.read_csv(files["manifest"]).set_index("probe").loc[matrix.index].rename_axis("probe").reset_index()
-    whole = make_block(sites, matrix.to_numpy(np.float32), settings.scale or "beta", settings.clip)
-    targets = {key: read_bed(Path(files[key])) for key in ("regions", "within") if key in files}
-    store.save(out / "targets.zip", targets)
-    store.save(out / "annotation.zip", {})
-    for i, rows in enumerate(cut(whole.sites, matrix.shape[1], plan, next(iter(targets.values()), None))):
-        store.save_block(out / "blocks" / f"{i:05}.arrow", whole.take(rows))
-    beta = whole.beta().T.astype(np.float32, order="C")
-    samples = [Sample(name, whole.sites, values) for name, values in zip(plan.sheet.samples, beta, strict=True)]
-    store.save_samples(out / "samples" / "00000.arrow", samples)
-    run = Run(genome=settings.genome, n_cpgs=len(sites), fdr=settings.fdr, seed=settings.seed)
-    cohort = Cohort(run=run, sheet=plan.sheet, roles=settings, left_out=plan.left_out, warnings=plan.warnings)
-    subset = whole.take(qc.subset(whole.sites, len(sites)))
-    close_cohort(plan, cohort, subset, np.isnan(whole.values).mean(axis=0), out)
+    settings, path = plan.settings, Path(plan.files["matrix"])
+    cohort, problems, files = Cohort.begin(plan), Problems(), fetch(plan)
+    layout = read_layout(path, settings.genome)
+    columns = [plan.matrix_names.get(name, name) for name in plan.sheet.samples]
+    with ThreadPoolExecutor(2) as pool:
+        checksum, reading = pool.submit(store.sha256, path), pool.submit(read_references, plan, cohort, files)
+        with problems.gathered():
+            matrix = read_matrix(layout, columns, settings.detection_p, out, threads)
+            _check_detection(matrix, problems)
+            scale = settle_scale(matrix, settings.scale)
+        with problems.gathered():
+            references = reading.result()
+    problems.stop()
+    cohort.inputs["matrix"] = Source(name=path.name, sha256=checksum.result())
+    cohort.facts["scale"] = WORDS[scale] + ("" if settings.scale else ", told from the values")
+    if layout.detection:
+        cohort.facts["detection"] = (
+            f"{matrix.failed:,} values with a p-value above {settings.detection_p:g} are missing"
+        )
+
+    with closing(matrix.spill):
+        sites, site_of = _place(matrix, layout, references, cohort)
+        if references.targets is not None:
+            references.note_empty_targets(cohort, np.less(*locate(sites, references.targets)))
+        references.save(out)
+        genome = Genome.of(matrix, sites, site_of, scale, settings.clip)
+        cohort.run.n_cpgs = len(sites)
+        missing, clipped = _write_blocks(genome, plan, references.targets, out, threads)
+        if plan.needs_samples:
+            _write_samples(genome, plan.sheet.samples, out, threads)
+        subset = genome.block(qc.subset(sites, len(sites)))
+    share = clipped / max(len(sites) * len(columns) - missing.sum(), 1)
+    cohort.facts["clipped"] = f"{clipped:,} values ({share:.2%}) lie within {settings.clip:g} of 0 or 1"
+    close_cohort(plan, cohort, subset, missing / len(sites), out)
+
+
+def _check_detection(matrix: Matrix, problems: Problems) -> None:
+    if matrix.failed > MOST_FAILED * (matrix.failed + matrix.extent.present.sum()):
+        problems.append(
+            f"Most values in {matrix.name} fail their detection p-value. If those columns hold something else, "
+            "give --detection_p 1 to ignore them."
+        )
+
+
+def _place(matrix: Matrix, layout: Layout, references: References, cohort: Cohort) -> tuple[pd.DataFrame, Array]:
+    """By the manifest if there is one and the rows name probes; otherwise by the matrix's own positions."""
+    keys, offset = matrix.keys, layout.offset
+    cells = {name: keys[name].combine_chunks() for name in keys.column_names}
+    if "probe" in cells and (references.manifest or not layout.has_positions):
+        return place_probes(cells["probe"], references, cohort, matrix.empty)
+    problems, path = Problems(), layout.table.body.path
+    if "pos" in cells:
+        names = cells.get("probe") or pc.binary_join_element_wise(cells["chrom"], cells["pos"], ":")
+        chrom, text = (
+            pc.if_else(pc.is_in(cells[key], pa.array(["", "NA", "*"])), None, cells[key]) for key in ("chrom", "pos")
+        )
+        pos, faulty = positions(text)
+        report_rows(
+            path, keys, faulty, "pos", f"'{layout.table.header[layout.keys['pos']]}'", "is not a position", problems
+        )
+    else:
+        names = cells["probe"]
+        parts = pc.extract_regex(names, POSITION)
+        chrom, pos = pc.struct_field(parts, "chrom"), positions(pc.struct_field(parts, "pos"))[0]
+        report_rows(path, keys, pos < 1, "probe", "1", "is not a position such as chr1:10469", problems)
+    problems.stop()
+    chrom = chromosomes(chrom)
+    cohort.facts["positions"] = f"the matrix's own, counted from {1 - offset}"
+    dropped = {
+        "not CpG probes": np.asarray(pc.match_substring_regex(names, NOT_CPG)),
+        "no position": chrom.isna() | (pos + offset < 1),
+    }
+    return place(names, chrom, pos + offset, dropped, references, cohort, matrix.empty, probes=len(layout.keys) > 2)
+
+
+@dataclass(frozen=True)
+class Genome:
+    """The matrix seen in genome order."""
+
+    matrix: Matrix
+    sites: pd.DataFrame
+    rows: Array  # the matrix's rows, site by site
+    offsets: Array  # where each site's rows start and end in `rows`
+    scale: str
+    clip: float
+
+    @classmethod
+    def of(cls, matrix: Matrix, sites: pd.DataFrame, site_of: Array, scale: str, clip: float) -> "Genome":
+        kept = np.flatnonzero(site_of >= 0)
+        offsets = np.append(0, np.cumsum(np.bincount(site_of[kept])))
+        return cls(matrix, sites, kept[np.argsort(site_of[kept])], offsets, scale, clip)
+
+    def values(self, sites: Array) -> Array:
+        """Beta or M-values, with the rows that share a site averaged."""
+        first, count = self.offsets[sites], self.offsets[sites + 1] - self.offsets[sites]
+        values = self._read(self.rows[first])
+        if (shared := np.flatnonzero(count > 1)).size:
+            rows, offsets = span_rows(first[shared], first[shared] + count[shared])
+            replicates = self._read(self.rows[rows])
+            present = np.add.reduceat(~np.isnan(replicates), offsets[:-1], dtype=np.int32)
+            with np.errstate(invalid="ignore"):
+                values[shared] = np.add.reduceat(np.nan_to_num(replicates), offsets[:-1], dtype=np.float64) / present
+        return values
+
+    def block(self, sites: Array) -> Block:
+        table = self.sites.iloc[sites].reset_index(drop=True)
+        return Block(table, self.values(sites), "m" if self.scale == "m" else "beta", self.clip)
+
+    def _read(self, rows: Array) -> Array:
+        values, extent = self.matrix.rows(rows), self.matrix.extent
+        low, high = extent.low.min(), extent.high.max()
+        if self.scale == "percent":
+            values /= 100
+        if self.scale != "m" and (low < 0 or high > 1):  # by rounding alone
+            np.clip(values, 0, 1, out=values)
+        elif np.isinf([low, high]).any():
+            least, most = to_m(np.array([0, 1]), self.clip)
+            np.nan_to_num(values, copy=False, nan=np.nan, neginf=least, posinf=most)
+        return values
+
+
+def _write_blocks(
+    genome: Genome, plan: Plan, targets: pd.DataFrame | None, out: Path, threads: int
+) -> tuple[Array, int]:
+    """Returns how many values each sample lacks, and how many in all will be clipped."""
+
+    def write(numbered: tuple[int, slice]) -> tuple[Array, int]:
+        number, rows = numbered
+        block = genome.block(np.arange(rows.start, rows.stop))
+        if plan.needs_blocks:
+            store.save_block(out / "blocks" / f"{number:05}.arrow", block)
+        values, clip = block.values, np.float32(block.clip)
+        clipped = np.count_nonzero(values < clip) + np.count_nonzero(values > 1 - clip) if block.scale == "beta" else 0
+        return np.isnan(values).sum(axis=0, dtype=np.int32), int(clipped)
+
+    counts = each(write, enumerate(cut(genome.sites, len(plan.sheet.samples), plan, targets), 1), threads)
+    return np.sum([missing for missing, _ in counts], axis=0), sum(clipped for _, clipped in counts)
+
+
+def _write_samples(genome: Genome, names: list[str], out: Path, threads: int) -> None:
+    """Turned tile by tile on disk: taking columns from the rows would read the whole matrix for every batch."""
+    n_sites, n_samples = len(genome.sites), len(names)
+    tiles = list(pairwise([*range(0, n_sites, 1 + BLOCK_VALUES // n_samples), n_sites]))
+    count = min(max(threads, -(-n_sites * n_samples // BATCH_VALUES)), n_samples)
+    with closing(Spill(out)) as turned:
+        for first, stop in tiles:
+            values = genome.values(np.arange(first, stop))
+            turned.append(_transposed(to_beta(values) if genome.scale == "m" else values))
+
+        def write(numbered: tuple[int, Array]) -> None:
+            number, batch = numbered
+            flat, columns = turned.values(), slice(batch[0], batch[-1] + 1)
+            beta = np.hstack([flat[a * n_samples : b * n_samples].reshape(n_samples, -1)[columns] for a, b in tiles])
+            samples = [Sample(name, genome.sites, values) for name, values in zip(names[columns], beta, strict=True)]
+            store.save_samples(out / "samples" / f"{number:05}.arrow", samples)
+
+        turned.values()  # mapped once, before the threads share it
+        each(write, enumerate(np.array_split(np.arange(n_samples), count), 1), threads)
+
+
+def _transposed(values: Array) -> Array:
+    """In strips that fit the cache."""
+    turned = np.empty(values.shape[::-1], np.float32)
+    for first in range(0, len(values), 256):
+        turned[:, first : first + 256] = values[first : first + 256].T
+    return turned

@@ -1,0 +1,7 @@
+"""The largest inputs that are accepted."""
+
+MOST_SAMPLES = 100_000
+MOST_CPGS = 100_000_000
+MOST_LINE_BYTES = 64 * 2**20
+MOST_POSITION = 2**31 - 1
+MOST_CELLS = 50_000_000  # of one column of labels in the design: samples times levels

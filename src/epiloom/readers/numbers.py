@@ -1,0 +1,115 @@
+"""Lines of text straight into rows of float32, several times faster than through a general parser."""
+
+import numpy as np
+
+from epiloom.compiled import kernel
+from epiloom.data import Array
+from epiloom.readers.text import NO_NUMBER
+
+SKIP, KEY, BEYOND = -1, -2, -3  # what a column is for, if not for a value
+TAB, NEWLINE, RETURN, SPACE, QUOTE, PERCENT, PLUS, COMMA, MINUS, POINT, ZERO = b'\t\n\r "%+,-.0'
+LOWER_CASE, LETTER_E = 32, ord("e")
+POWERS = 10.0 ** np.arange(64)
+# Each spelling of a missing value as one integer, so that a cell is compared in a step.
+MISSING_CODES = np.array(sorted(int.from_bytes(cell.encode()) for cell in NO_NUMBER if len(cell) < 8))
+
+
+@kernel
+def parse_lines(text: Array, delimiter: int, slots: Array, values: Array, keys: Array, ends: Array, odd: Array) -> None:
+    """Fill a row of `values` from each line. `slots` gives each cell's column in it, or SKIP or KEY.
+
+    A line's key cells go into `keys`, each followed by a tab, and `ends[row + 1]` is where they end.
+    A line with anything unusual is marked `odd`, for a slower parser to read or to explain.
+    """
+    one = np.uint64(1)  # unsigned, so that no index is checked for being negative
+    at, filled = np.uint64(0), np.uint64(0)
+    for row in range(len(values)):
+        good, column = True, 0
+        while True:
+            slot = slots[column] if column < len(slots) else BEYOND
+            while text[at] == SPACE and delimiter != SPACE:
+                at += one
+            quoted = text[at] == QUOTE
+            if quoted:
+                at += one
+            closer, start, read = QUOTE if quoted else delimiter, at, False
+            if slot >= 0:
+                negative = text[at] == MINUS
+                if negative:
+                    at += one
+                whole, digits, exponent = 0, 0, 0
+                while 0 <= text[at] - ZERO <= 9:
+                    whole = whole * 10 + (text[at] - ZERO)
+                    digits += 1
+                    at += one
+                read = digits < 10
+                if text[at] == POINT or (text[at] == COMMA and closer != COMMA):
+                    at += one
+                    while 0 <= text[at] - ZERO <= 9:
+                        if digits < 18:
+                            whole = whole * 10 + (text[at] - ZERO)
+                            exponent -= 1
+                        digits += 1
+                        at += one
+                if text[at] != closer:
+                    if text[at] | LOWER_CASE == LETTER_E:
+                        at += one
+                        sign, power = -1 if text[at] == MINUS else 1, 0
+                        if text[at] == MINUS or text[at] == PLUS:
+                            at += one
+                        read &= 0 <= text[at] - ZERO <= 9
+                        while 0 <= text[at] - ZERO <= 9:
+                            power = min(power * 10 + (text[at] - ZERO), 1000)
+                            at += one
+                        exponent += sign * power
+                    if text[at] == PERCENT:
+                        exponent -= 2
+                        at += one
+                    while text[at] == RETURN or (text[at] == SPACE and closer != SPACE):
+                        at += one
+                    read &= text[at] == closer or text[at] == NEWLINE
+                read &= digits > 0 and exponent <= 0
+                if read:
+                    number = whole / POWERS[min(-exponent, 63)]
+                    values[row, slot] = -number if negative else number
+            if not read:
+                at, code = start, 0
+                while text[at] != closer and text[at] != NEWLINE:
+                    if text[at] != RETURN:
+                        if slot == KEY:
+                            keys[filled] = text[at]
+                            filled += one
+                            good &= text[at] > SPACE and text[at] < 127 and text[at] != QUOTE
+                        else:
+                            letter = text[at] | LOWER_CASE if 65 <= text[at] <= 90 else text[at]
+                            code = code * 256 + letter if code < 2**48 else 2**60
+                    at += one
+                if slot == KEY:
+                    keys[filled] = TAB
+                    filled += one
+                    good &= at > start
+                elif slot >= 0:
+                    values[row, slot] = np.nan
+                    known = False
+                    for missing in MISSING_CODES:
+                        known |= code == missing
+                    good &= known
+                elif slot == BEYOND:
+                    good &= code == 0
+                if column == 0:
+                    good &= text[start] != 35 and text[start] != 33  # a remark
+            if quoted:
+                good &= text[at] == QUOTE
+                if text[at] == QUOTE:
+                    at += one
+                while text[at] == RETURN:
+                    at += one
+            column += 1
+            if text[at] != delimiter:
+                break
+            at += one
+        odd[row] = not (good and text[at] == NEWLINE and column >= len(slots))
+        while text[at] != NEWLINE:
+            at += one
+        at += one
+        ends[row + 1] = filled
