@@ -34,6 +34,10 @@ class Work:
             kept = np.isin(self.cohort.sheet.samples, self.task.design.samples)
             coverage = None if block.coverage is None else block.coverage.compress(kept, axis=1)
             block = replace(block, values=block.values.compress(kept, axis=1), coverage=coverage)
+        if block.coverage is not None and block.scale == "beta":  # left as betas for a screen in the same run
+            from epiloom.counts import comparable
+
+            block = comparable(block, self.task.design, self.cohort.run.seed)
         return replace(block, regions=store.load(regions / f"{path.stem}.zip")["regions"]) if regions else block
 
     def samples(self, path: Path) -> list[Sample]:
