@@ -46,10 +46,12 @@ class Series(BaseModel):
     x: Numbers
     y: Numbers
     y2: Numbers = []  # a band's other edge
-    labels: Labels = []  # shown on hover
+    labels: Labels = []  # shown on hover: one for each point, or one for all
 
     def model_post_init(self, _: Any) -> None:
-        _aligned(self.x, self.y, self.y2 if self.mark == "band" else self.y, optional=(self.labels, self.y2))
+        _aligned(self.x, self.y, self.y2 if self.mark == "band" else self.y, optional=(self.y2,))
+        if len(self.labels) > 1:
+            _aligned(self.x, self.labels)
 
 
 class Plot(Content):

@@ -61,7 +61,7 @@ def _series(series: Series) -> dict[str, Any]:
     if not axes:
         return dict(series)
     kept = visible(axes["x"], axes["y"]) if series.mark == "points" else _outline(*axes.values())
-    labels = [series.labels[i] for i in kept] if series.labels else []
+    labels = [series.labels[i] for i in kept] if len(series.labels) > 1 else series.labels
     return dict(series) | {name: _rounded(values[kept]) for name, values in axes.items()} | {"labels": labels}
 
 

@@ -55,7 +55,7 @@ function drawPlot(root, figure, width) {
     }
     if (!nearest) return [];
     const [each, i] = nearest, across = spans.length ? "" : `${figure.x_label}: ${number(each.x[i])}`;
-    return [each.labels[i], each.name, across, `${figure.y_label}: ${number(each.y[i])}`];
+    return [each.labels[i] ?? each.labels[0], each.name, across, `${figure.y_label}: ${number(each.y[i])}`];
   }
   return { height, tip };
 }
