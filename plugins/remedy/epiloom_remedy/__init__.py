@@ -56,10 +56,10 @@ def epiloom_fit(block: Block, design: Design, options: RemedyOptions) -> DataFra
 
 
 @hookimpl
-def epiloom_gather(regions: DataFrame, options: RemedyOptions, run: Run) -> DataFrame:
+def epiloom_gather(regions: DataFrame, design: Design, options: RemedyOptions, run: Run) -> DataFrame:
     from epiloom_remedy.regions import gather
 
-    return gather(regions, options, run.fdr)
+    return gather(regions, design, options, run.fdr)
 
 
 @hookimpl

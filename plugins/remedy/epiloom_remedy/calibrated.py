@@ -11,15 +11,18 @@ from epiloom import Array, Arrays, Design
 from epiloom.stats.means import region_means
 from epiloom.stats.moderation import moderate
 from epiloom.stats.pvalues import t_test
-from epiloom.stats.regression import batches, regress
+from epiloom.stats.regression import batches, regress, subject_sums
 from epiloom_remedy.spread import spreads
 
 NO_VARIANCE = 1e-18  # of M-values: rounding error
-PRIOR_DF = 4  # a stronger prior would understate the variance of the very regions that this engine looks for
+PRIOR_DF = 4.0  # a stronger prior would understate the variance of the very regions that this engine looks for
 LARGEST_P = 0.999  # in the Cauchy combination a p of 1, which ties produce, would cancel any other
-LEAST_GROUP = 3  # two samples are equally far from their centre, and so show no spread of spreads
-SCORING_STEPS = 5
+LEAST_GROUP = 3  # subjects; two are always equally far from their centre, so their spreads seem certain
+SCORING_STEPS = 2
 TO_LOG2_VARIANCE = 2 / np.log(2)  # from the natural logarithm of a ratio of standard deviations
+VARIANCE_COLUMNS = [
+    "variance_effect", "within_effect", "between_effect", "variance_se", "p_variance", "p_within", "p_between",
+]  # fmt: skip
 
 
 def fit(m: Array, offsets: Array, design: Design) -> Arrays:
@@ -35,23 +38,29 @@ def fit(m: Array, offsets: Array, design: Design) -> Arrays:
         "unit_se": mean.unit_se,
         "robust_df": mean.robust_df,
     }
+    if design.subject is not None:
+        # What varies between regions is then the variance that this contrast sees, such as that of pairs' differences.
+        ratio = np.divide(mean.se, mean.robust_se, out=np.ones(mean.se.shape), where=mean.robust_se**2 > NO_VARIANCE)
+        columns |= {"variance": mean.robust_se**2, "df": mean.robust_df, "unit_se": ratio}
     # A coefficient for each pair would leave its two samples with equal and opposite residuals.
     x = design.x[:, [i <= tested[-1] or term != design.roles.subject for i, term in enumerate(design.terms)]]
-    total, within, between = (_test_spread(each, x, tested, design) for each in spreads(m, offsets, x, design))
-    columns["variance_effect"], columns["variance_se"], columns["p_variance"] = total
-    columns["within_effect"], _, columns["p_within"] = within
-    columns["between_effect"], _, columns["p_between"] = between
-    return columns
+    tests = _spread_tests(np.concatenate(spreads(m, offsets, x, design)), x, tested, design)
+    effect, se, p = (np.split(each, 3) for each in tests)
+    return columns | dict(zip(VARIANCE_COLUMNS, [*effect, se[0], *p], strict=True))
 
 
-def test_means(regions: pd.DataFrame) -> pd.DataFrame:
+def mean_tests(regions: pd.DataFrame, design: Design) -> pd.DataFrame:
     """Moderate each region's variance by the others', and test the means."""
     working = ["variance", "df", "unit_se", "robust_df"]
     effect, se, variance, df, unit_se, robust_df = regions[["effect", "se", *working]].to_numpy(dtype=float).T
     flat = variance < NO_VARIANCE
     moderated, moderated_df = np.full((2, len(regions)), np.nan)
     for rows in regions.groupby("contrast").indices.values():
-        moderated[rows], moderated_df[rows] = moderate(np.where(flat, 0, variance)[rows], df[rows], PRIOR_DF)
+        prior_df = PRIOR_DF
+        if design.subject is not None:
+            # Where a few subjects carry the contrast, the other regions must not speak for them.
+            prior_df *= np.nanmax(df[rows], initial=1) / design.subject.max()
+        moderated[rows], moderated_df[rows] = moderate(np.where(flat, 0, variance)[rows], df[rows], prior_df)
     constant = flat & ((effect**2 < NO_VARIANCE) | (moderated == 0))
     regions = regions.drop(columns=working).assign(status=regions["status"].mask(constant, "constant"))
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -61,23 +70,23 @@ def test_means(regions: pd.DataFrame) -> pd.DataFrame:
         # The robust form is only ever wrong in one tail, so one tail of the pooled form is enough to check it.
         p = np.maximum(robust, t_test(effect / pooled_se, moderated_df) / 2)
     regions = regions.assign(se=se, p_mean=np.minimum(p, LARGEST_P))
-    results = ["effect", "se", "delta_beta", "p_mean", "variance_effect", "variance_se", "p_variance"]
-    results += ["within_effect", "p_within", "between_effect", "p_between"]
-    regions.loc[regions["status"] != "ok", results] = np.nan
+    regions.loc[regions["status"] != "ok", ["effect", "se", "delta_beta", "p_mean", *VARIANCE_COLUMNS]] = np.nan
     return regions
 
 
-def _test_spread(spread: Array, x: Array, tested: Array, design: Design) -> tuple[Array, Array, Array]:
+def _spread_tests(spread: Array, x: Array, tested: Array, design: Design) -> tuple[Array, Array, Array]:
     """The log2 ratio of variances, its standard error and its p-value."""
     pooled = regress(spread, x, tested, design.subject)
     robust = regress(_log_link(spread, x), x, tested, design.subject)
     usable = (pooled.variance > NO_VARIANCE) & (robust.robust_se > 0)
     if design.levels:
-        sizes = ~np.isnan(spread) @ np.eye(len(design.levels))[design.group]
+        members = (~np.isnan(spread) & (design.group == level) for level in range(len(design.levels)))
+        sizes = np.column_stack([np.count_nonzero(subject_sums(each, design.subject), axis=1) for each in members])
         usable &= np.minimum(sizes[:, :1], sizes[:, 1:]) >= LEAST_GROUP
     effect, se = np.where(usable, [robust.effect, robust.robust_se], np.nan)
+    df = np.maximum(pooled.df - len(tested) - 1, 1)  # a median ties one spread in each group to the others
     with np.errstate(divide="ignore", invalid="ignore"):
-        p = np.maximum(t_test(pooled.effect / pooled.se, pooled.df), t_test(effect / se, robust.robust_df))
+        p = np.maximum(t_test(pooled.effect / pooled.se, df), t_test(effect / se, robust.robust_df))
     return effect * TO_LOG2_VARIANCE, se * TO_LOG2_VARIANCE, np.minimum(p, LARGEST_P)
 
 
@@ -86,7 +95,8 @@ def _log_link(spread: Array, x: Array) -> Array:
     response = np.full(spread.shape, np.nan)
     for batch in batches(spread, x):
         y = np.where(batch.present, batch.y, 1)
-        working = np.log(y)
+        start = np.maximum(batch.fitted(batch.y), y / 3)  # the linear fit, unless a step from it would overshoot
+        working = np.log(start) + y / start - 1
         for _ in range(SCORING_STEPS):
             eta = batch.fitted(working)
             working = eta + y * np.exp(-eta) - 1

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from epiloom import Array, Arrays, Block, Design
+from epiloom import Arrays, Block, Design
 from epiloom.stats.fdr import benjamini_hochberg
 from epiloom.stats.means import region_means
 from epiloom.stats.pvalues import cauchy_combination
@@ -22,7 +22,7 @@ PIECE = 2**20  # values at a time: overlapping regions may hold many more than t
 
 
 def fit(block: Block, design: Design, options: RemedyOptions) -> pd.DataFrame:
-    pieces = [_fit_piece(piece, design, options) for piece in _pieces(block)]
+    pieces = [_fit_piece(piece, design, options) for piece in _pieces(block, design)]
     rows = np.repeat(np.arange(len(block.regions)), len(design.contrasts))
     return pd.DataFrame(
         {
@@ -35,9 +35,9 @@ def fit(block: Block, design: Design, options: RemedyOptions) -> pd.DataFrame:
     )
 
 
-def gather(regions: pd.DataFrame, options: RemedyOptions, fdr: float) -> pd.DataFrame:
+def gather(regions: pd.DataFrame, design: Design, options: RemedyOptions, fdr: float) -> pd.DataFrame:
     if options.method == "calibrated":
-        regions = calibrated.test_means(regions)
+        regions = calibrated.mean_tests(regions, design)
     regions = regions.assign(p=cauchy_combination(regions["p_mean"].to_numpy(), regions["p_variance"].to_numpy()))
     contrast = pd.factorize(regions["contrast"])[0]
     for family in "", "_mean", "_variance":
@@ -55,9 +55,10 @@ def classify(regions: pd.DataFrame, fdr: float) -> pd.Series:
     return pd.Series(names, index=regions.index, dtype=str).where(regions["significant"])
 
 
-def _pieces(block: Block) -> Iterator[Block]:
+def _pieces(block: Block, design: Design) -> Iterator[Block]:
     size = (block.regions["stop"] - block.regions["first"]).to_numpy() * block.values.shape[1]
-    cuts = np.flatnonzero(np.diff(np.cumsum(size) // PIECE)) + 1
+    # Each piece decomposes the design anew, so a large design gets large pieces.
+    cuts = np.flatnonzero(np.diff(np.cumsum(size) // max(PIECE, 4 * design.x.size))) + 1
     for rows in np.split(np.arange(len(size)), cuts):
         yield replace(block, regions=block.regions.iloc[rows])
 
@@ -65,11 +66,11 @@ def _pieces(block: Block) -> Iterator[Block]:
 def _fit_piece(block: Block, design: Design, options: RemedyOptions) -> Arrays:
     """Columns of the table, each as regions by contrasts."""
     rows, offsets = block.region_rows()
-    m = block.m(rows)
-    tested: Array = np.arange(1, 1 + len(design.contrasts))
+    m, beta = np.ascontiguousarray(block.m(rows)), np.ascontiguousarray(block.beta(rows))
+    tested = np.arange(1, 1 + len(design.contrasts))
     if options.method == "published":
         columns = published.fit(m, offsets, design, options.variance_covariates)
     else:
         columns = calibrated.fit(m, offsets, design)
-    delta_beta = coefficients(region_means(block.beta(rows), offsets), design.x, design.subject)[:, tested]
+    delta_beta = coefficients(region_means(beta, offsets), design.x, design.subject)[:, tested]
     return columns | {"delta_beta": np.where(columns["status"] == "ok", delta_beta, np.nan)}

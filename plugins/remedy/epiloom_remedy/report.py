@@ -6,6 +6,7 @@ import pandas as pd
 from epiloom import Array, Block, Design, Result, Run
 from epiloom.sections import Bars, Choice, Plot, Section, Series, Text
 from epiloom_remedy import RemedyOptions
+from epiloom_remedy.published import random_columns
 from epiloom_remedy.regions import CLASSES
 
 COLOURS = {"DMR": "#0072b2", "VMR": "#e69f00", "DVMR": "#cc79a7", "not significant": "#b8bec6"}
@@ -50,7 +51,7 @@ def report(regions: pd.DataFrame, top: Block, design: Design, options: RemedyOpt
     return Result(
         summary=_summary(regions, counts, run.fdr),
         methods=_methods(design, options),
-        warnings=_warnings(regions, options),
+        warnings=_warnings(regions),
         sections=sections,
     )
 
@@ -66,8 +67,8 @@ def _summary(regions: pd.DataFrame, counts: pd.DataFrame, fdr: float) -> str:
 def _methods(design: Design, options: RemedyOptions) -> str:
     sentences = [METHODS[options.method]]
     if options.method == "published":
-        if random := [*design.roles.batch, *([design.roles.subject] if design.subject is not None else [])]:
-            sentences.append(f"Further random intercepts: {', '.join(map(str, dict.fromkeys(random)))}.")
+        if random := random_columns(design):
+            sentences.append(f"Further random intercepts: {', '.join(random)}.")
         if options.variance_covariates:
             sentences.append("The covariates entered the variance model too.")
     elif design.subject is not None:
@@ -79,19 +80,13 @@ def _methods(design: Design, options: RemedyOptions) -> str:
     return " ".join(sentences)
 
 
-def _warnings(regions: pd.DataFrame, options: RemedyOptions) -> list[str]:
-    warnings = []
-    if options.method == "published":
-        warnings.append(
-            "The published tests give many false regions on heavy-tailed data and when the groups' variances differ. "
-            "Use them to reproduce earlier results."
-        )
-    if untested := int((regions["p_mean"].notna() & regions["p_variance"].isna()).sum()):
-        warnings.append(
-            f"{untested:,} of {len(regions):,} tests cover the mean alone: "
-            "the variance test needs values that vary, in at least 3 samples of each group."
-        )
-    return warnings
+def _warnings(regions: pd.DataFrame) -> list[str]:
+    untested = (regions["p_mean"].notna() & regions["p_variance"].isna()).sum()
+    warning = (
+        f"{untested:,} of {len(regions):,} tests cover the mean alone: "
+        "the variance test needs values that vary, in at least 3 subjects of each group."
+    )
+    return [warning] if untested else []
 
 
 def _effects(regions: pd.DataFrame, contrast: str) -> Plot:

@@ -6,12 +6,13 @@ spatial median, the point that makes the summed lengths least. An error in estim
 however skewed the values are, which is not so for a mean or for each CpG's own median.
 """
 
-from math import exp, lgamma, sqrt
+from math import sqrt
 
 import numpy as np
+from scipy.special import poch
 
 from epiloom import Array, Design
-from epiloom.compiled import kernel
+from epiloom.compiled import kernel, summing_kernel
 from epiloom.stats.regression import moment_correlation, subject_sums
 
 SMOOTHING = 0.05  # added to squared lengths, so that a sample at the very centre has a finite weight and logarithm
@@ -21,7 +22,7 @@ MOST_STEPS = 20
 CONVERGED = 3e-4  # relative fall in the summed lengths
 
 
-def spreads(m: Array, offsets: Array, x: Array, design: Design) -> Array:
+def spreads(m: Array, offsets: Array, x: Array, design: Design) -> tuple[Array, Array, Array]:
     """The total, within and between spreads, each as regions by samples. NaN where a sample has none."""
     basis = np.ascontiguousarray(np.linalg.qr(x)[0].T)
     missing = np.isnan(m)
@@ -35,9 +36,12 @@ def spreads(m: Array, offsets: Array, x: Array, design: Design) -> Array:
         directions = np.eye(len(design.levels))[:, design.group]
     else:
         directions = np.vstack([np.ones(len(x)), x[:, 1] - x[:, 1].mean()])
-    found = np.full((3, len(offsets) - 1, len(x)), np.nan)
-    _region_spreads(residual, share, offsets, np.ascontiguousarray(directions), found)
-    return found
+    directions = np.ascontiguousarray(directions)
+    _standardise(residual, share, offsets)
+    total, within, mean = _measure(residual, share, offsets, directions)
+    present = ~np.isnan(mean)
+    between = _measure(np.where(present, mean, 0), present * 1.0, np.arange(len(offsets)), directions)[0]
+    return total, within, between
 
 
 def _subject_share(residual: Array, offsets: Array, basis: Array, subject: Array) -> Array:
@@ -56,7 +60,7 @@ def _subject_share(residual: Array, offsets: Array, basis: Array, subject: Array
 def _leave_out(missing: Array, basis: Array, residual: Array, share: Array) -> None:
     """Take each missing value out of its CpG's least-squares fit, by the rank-one update for a deleted case."""
     p, n = basis.shape
-    inverse, u, column = np.empty((p, p)), np.empty(p), np.empty(n)
+    inverse, u, column = np.zeros((p, p)), np.zeros(p), np.zeros(n)
     for j in range(len(residual)):
         r, left = residual[j], share[j]
         started = False
@@ -70,7 +74,8 @@ def _leave_out(missing: Array, basis: Array, residual: Array, share: Array) -> N
                         inverse[a, b] = a == b
                     u[a] += inverse[a, b] * basis[b, i]
             started = True
-            column[:] = 0.0
+            for s in range(n):
+                column[s] = 0.0
             pivot, error = 1 / left[i], r[i]
             for a in range(p):
                 for s in range(n):
@@ -85,127 +90,144 @@ def _leave_out(missing: Array, basis: Array, residual: Array, share: Array) -> N
                 r[i] = left[i] = 0.0
 
 
-@kernel
-def _region_spreads(residual: Array, share: Array, offsets: Array, directions: Array, found: Array) -> None:
+@summing_kernel
+def _standardise(residual: Array, share: Array, offsets: Array) -> None:
+    """Give each residual a variance near 1. `share` becomes 1 where there is a value and 0 where there is none."""
     n = residual.shape[1]
-    mean, mean_gain, unused = np.empty((1, n)), np.empty((1, n)), np.empty(n)
+    variance = np.zeros(len(residual))
     for region in range(len(offsets) - 1):
-        r, gain = residual[offsets[region] : offsets[region + 1]], share[offsets[region] : offsets[region + 1]]
-        _standardise(r, gain)
-        _measure(r, gain, directions, found[0, region], found[1, region], mean[0], mean_gain[0])
-        _measure(mean, mean_gain, directions, found[2, region], unused, unused, unused)
+        first, stop = offsets[region], offsets[region + 1]
+        floor = 0.0
+        for j in range(first, stop):
+            squares = df = 0.0
+            for i in range(n):
+                squares += residual[j, i] ** 2
+                df += share[j, i]
+            variance[j] = squares / df if squares > 1e-18 * n else 0.0
+            floor += SCALE_FLOOR * variance[j] / (stop - first)
+        for j in range(first, stop):
+            for i in range(n):
+                there = variance[j] * share[j, i] > 0
+                residual[j, i] = residual[j, i] / sqrt((variance[j] + floor) * share[j, i]) if there else 0.0
+                share[j, i] = 1.0 if there else 0.0
 
 
-@kernel
-def _standardise(residual: Array, share: Array) -> None:
-    """Replace each share by the gain that gives its residual a variance near 1; 0 for a value that is not there."""
-    k, n = residual.shape
-    variance = np.zeros(k)
-    floor = 0.0
-    for j in range(k):
-        squares = df = 0.0
-        for i in range(n):
-            squares += residual[j, i] ** 2
-            df += share[j, i]
-        if squares > 1e-18 * n:
-            variance[j] = squares / df
-            floor += SCALE_FLOOR * variance[j] / k
-    for j in range(k):
-        for i in range(n):
-            share[j, i] = 1 / sqrt((variance[j] + floor) * share[j, i]) if variance[j] * share[j, i] > 0 else 0.0
+def _measure(z: Array, present: Array, offsets: Array, directions: Array) -> Array:
+    """Each sample's total and within spreads about the spatial median, and its standardised mean residual."""
+    # By a sample's count of values: the mean's share of its spread, and the size that its spreads usually have.
+    count = np.maximum(np.arange(np.diff(offsets).max(initial=1) + 1), 1)
+    between, scatter_df = np.maximum(1 / count, LEAST_BETWEEN), np.maximum(count - 1, 1)
+    usual = _usual_length(1 / (between**2 + (1 - between) ** 2 / scatter_df))
+    found = np.full((3, len(offsets) - 1, z.shape[1]), np.nan)
+    _spatial_medians(z, present, offsets, directions, between, usual, _usual_length(scatter_df), found)
+    return found
 
 
-@kernel
-def _measure(
-    residual: Array, gain: Array, directions: Array, total: Array, within: Array, first_mean: Array, mean_gain: Array
-) -> None:
-    """Move the residuals to their spatial median by Weiszfeld's steps, and fill in the total and within spreads.
-
-    Also leaves each sample's mean residual from before the move, and the gain that standardises it.
-    """
-    k, n = residual.shape
-    count = np.zeros(n, np.int64)
-    for j in range(k):
-        for i in range(n):
-            count[i] += gain[j, i] > 0
-    mean, scatter, weight, mean_weight = np.empty(n), np.empty(n), np.zeros(n), np.zeros(n)
-    _split(residual, gain, count, mean, scatter)
-
-    squares = df = mean_squares = inverse_count = samples = 0.0
-    for i in range(n):
-        if count[i]:
-            squares += scatter[i] * (count[i] - 1)
-            df += count[i] - 1
-            mean_squares += mean[i] ** 2
-            inverse_count += 1 / count[i]
-            samples += 1
-    noise = squares / max(df, 1.0) + 1e-9
-    shared = max((mean_squares - noise * inverse_count) / max(samples, 1.0), -0.9 * noise / k)
-    for i in range(n):
-        first_mean[i] = mean[i]
-        if count[i]:
-            mean_weight[i] = 1 / (shared + noise / count[i])
-        mean_gain[i] = sqrt(mean_weight[i])
-
-    # By a sample's count of values: the mean's share of its spread, and the size of a spread that is as usual.
-    between, usual, usual_within = np.ones(k + 1), np.ones(k + 1), np.ones(k + 1)
-    for c in range(1, k + 1):
-        between[c] = max(1 / c, LEAST_BETWEEN)
-        usual[c] = _usual_length(1 / (between[c] ** 2 + (1 - between[c]) ** 2 / max(c - 1, 1)))
-        usual_within[c] = _usual_length(max(c - 1.0, 1.0))
-
-    before = np.inf
-    for _ in range(MOST_STEPS):
-        summed = 0.0
-        for i in range(n):
-            c = count[i]
-            if c:
-                part = between[c] * (mean[i] ** 2 * mean_weight[i] + SMOOTHING)
-                total[i] = sqrt(part + (1 - between[c]) * scatter[i] / noise) / usual[c]
-                weight[i] = 1 / total[i]
-                summed += total[i]
-        if summed >= before * (1 - CONVERGED):
-            break
-        before = summed
-        _recentre(residual, gain, weight, directions)
-        _split(residual, gain, count, mean, scatter)
-    for i in range(n):
-        if count[i] > 1:
-            within[i] = sqrt(scatter[i] / noise + SMOOTHING / (count[i] - 1)) / usual_within[count[i]]
-
-
-@kernel
-def _usual_length(df: float) -> float:
+def _usual_length(df: Array) -> Array:
     """The mean of sqrt((chi-square + SMOOTHING) / df), taken as a scaled chi variable of the same two moments."""
     matched = (df + SMOOTHING) ** 2 / df
-    return sqrt(2 * (1 + SMOOTHING / df) / matched) * exp(lgamma((matched + 1) / 2) - lgamma(matched / 2))
+    return np.sqrt(2 * (1 + SMOOTHING / df) / matched) * poch(matched / 2, 0.5)
 
 
-@kernel
-def _split(residual: Array, gain: Array, count: Array, mean: Array, scatter: Array) -> None:
-    """The mean and the variance of each sample's standardised residuals."""
-    mean[:] = 0.0
-    scatter[:] = 0.0
-    for j in range(len(residual)):
-        for i in range(len(mean)):
-            z = residual[j, i] * gain[j, i]
-            mean[i] += z
-            scatter[i] += z * z
+@summing_kernel
+def _spatial_medians(
+    z: Array,
+    present: Array,
+    offsets: Array,
+    directions: Array,
+    between: Array,
+    usual: Array,
+    usual_within: Array,
+    found: Array,
+) -> None:
+    """Move each region's residuals to their spatial median, by Weiszfeld's steps."""
+    n = z.shape[1]
+    count, mean, scatter, length = np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n)
+    on_mean, on_scatter, constant, weight = np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n)
+    for region in range(len(offsets) - 1):
+        values, there = z[offsets[region] : offsets[region + 1]], present[offsets[region] : offsets[region + 1]]
+        _split(values, there, count, mean, scatter)
+
+        squares = df = mean_squares = inverse_count = samples = 0.0
+        for i in range(n):
+            if count[i]:
+                squares += scatter[i] * (count[i] - 1)
+                df += count[i] - 1
+                mean_squares += mean[i] ** 2
+                inverse_count += 1 / count[i]
+                samples += 1
+        noise = squares / df + 1e-9 if df else 1e-9
+        shared = max((mean_squares - noise * inverse_count) / samples, -0.9 * noise / len(values))
+        for i in range(n):
+            on_mean[i], on_scatter[i], constant[i] = 0.0, 0.0, 1.0
+            if count[i]:
+                c, mean_variance = int(count[i]), shared + noise / count[i]
+                found[2, region, i] = mean[i] / sqrt(mean_variance)
+                on_mean[i] = between[c] / mean_variance / usual[c] ** 2
+                on_scatter[i] = (1 - between[c]) / noise / usual[c] ** 2
+                constant[i] = between[c] * SMOOTHING / usual[c] ** 2
+
+        before = np.inf
+        for _ in range(MOST_STEPS):
+            summed = 0.0
+            for i in range(n):
+                length[i] = sqrt(on_mean[i] * mean[i] ** 2 + on_scatter[i] * scatter[i] + constant[i])
+                weight[i] = (count[i] > 0) / length[i]
+                summed += (count[i] > 0) * length[i]
+            if summed >= before * (1 - CONVERGED):
+                break
+            before = summed
+            _recentre(values, there, mean, weight, directions)
+            _split(values, there, count, mean, scatter)
+
+        for i in range(n):
+            if count[i]:
+                found[0, region, i] = length[i]
+            if count[i] > 1:
+                size = sqrt(scatter[i] / noise + SMOOTHING / (count[i] - 1))
+                found[1, region, i] = size / usual_within[int(count[i])]
+
+
+@summing_kernel
+def _split(z: Array, present: Array, count: Array, mean: Array, scatter: Array) -> None:
+    """The count, the mean and the variance of each sample's values."""
     for i in range(len(mean)):
-        mean[i] /= max(count[i], 1)
-        scatter[i] = max(scatter[i] - count[i] * mean[i] ** 2, 0.0) / max(count[i] - 1, 1)
+        count[i] = mean[i] = scatter[i] = 0.0
+    for j in range(len(z)):
+        for i in range(len(mean)):
+            count[i] += present[j, i]
+            mean[i] += z[j, i]
+    for i in range(len(mean)):
+        mean[i] /= count[i] if count[i] else 1.0
+    for j in range(len(z)):
+        for i in range(len(mean)):
+            scatter[i] += present[j, i] * (z[j, i] - mean[i]) ** 2
+    for i in range(len(mean)):
+        scatter[i] /= count[i] - 1 if count[i] > 1 else 1.0
 
 
-@kernel
-def _recentre(residual: Array, gain: Array, weight: Array, directions: Array) -> None:
-    """A weighted least-squares step for each CpG, along each of the phenotype's directions."""
-    for j in range(len(residual)):
-        for d in range(len(directions)):
+@summing_kernel
+def _recentre(z: Array, present: Array, mean: Array, weight: Array, directions: Array) -> None:
+    """A weighted least-squares step along each of the phenotype's directions.
+
+    The samples' means and each CpG's deviations from them move separately. Otherwise CpGs that lack different samples
+    would get different centres, which in a closely co-methylated region would pass for scatter.
+    """
+    n = len(weight)
+    for d in range(len(directions)):
+        pull = mass = 0.0
+        for i in range(n):
+            pull += weight[i] * directions[d, i] * mean[i]
+            mass += weight[i] * directions[d, i] ** 2
+        common = pull / mass if mass else 0.0
+        for j in range(len(z)):
             pull = mass = 0.0
-            for i in range(len(weight)):
-                w = weight[i] * directions[d, i] * (gain[j, i] > 0)
-                pull += w * residual[j, i]
+            for i in range(n):
+                w = weight[i] * directions[d, i] * present[j, i]
+                pull += w * (z[j, i] - mean[i])
                 mass += w * directions[d, i]
-            step = pull / mass if mass > 0 else 0.0
-            for i in range(len(weight)):
-                residual[j, i] -= step * directions[d, i]
+            step = common + pull / mass if mass else 0.0
+            for i in range(n):
+                z[j, i] -= step * directions[d, i] * present[j, i]
+        for i in range(n):
+            mean[i] -= common * directions[d, i]

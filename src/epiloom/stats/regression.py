@@ -64,6 +64,7 @@ class Batch:
     basis: Array  # designs by samples by columns: orthonormal, with a zero column for each lost dimension
     to_coefficients: Array  # designs by columns of x by columns of the basis
     estimable: Array  # designs by columns of x
+    correlation: Array  # designs by 1 by 1: within subjects
 
     def fitted(self, y: Array) -> Array:
         return y @ self.basis @ self.basis.mT
@@ -75,11 +76,12 @@ def batches(y: Array, x: Array, subject: Array | None = None) -> Iterator[Batch]
     correlation = np.zeros(len(y)) if subject is None else _rounded(subject_correlation(y, x, subject))
     for rows in _alike(present, correlation, x):
         first = rows[:, 0]
+        rho = correlation[first, None, None]
         here = present[first][:, None]
         values = np.where(here, y[rows], 0)
         columns = (x if x.ndim == 2 else x[first]).mT * here
         if subject is not None:
-            values, columns = (_decorrelate(z, here, subject, correlation[first]) for z in (values, columns))
+            values, columns = (_decorrelate(z, here, subject, rho) for z in (values, columns))
         length = np.linalg.norm(columns, axis=2, keepdims=True)
         length[length == 0] = 1
         columns = columns / length
@@ -87,7 +89,7 @@ def batches(y: Array, x: Array, subject: Array | None = None) -> Iterator[Batch]
         kept = size[:, None] > 1e-12
         rotation = vectors * kept / np.sqrt(np.where(kept, size[:, None], 1))
         estimable = (vectors**2 * ~kept).sum(axis=2) < TINY
-        yield Batch(rows, values, here, columns.mT @ rotation, rotation / length, estimable)
+        yield Batch(rows, values, here, columns.mT @ rotation, rotation / length, estimable, rho)
 
 
 def subject_correlation(y: Array, x: Array, subject: Array) -> Array:
@@ -144,8 +146,7 @@ def _alike(present: Array, correlation: Array, x: Array) -> Iterator[Array]:
     yield from (single[i : i + step, None] for i in range(0, len(single), step))
 
 
-def _decorrelate(values: Array, present: Array, subject: Array, correlation: Array) -> Array:
-    rho = correlation[:, None, None]
+def _decorrelate(values: Array, present: Array, subject: Array, rho: Array) -> Array:
     size = np.maximum(subject_sums(present, subject), 1)
     removed = (1 - np.sqrt((1 - rho) / (1 - rho + size * rho))) / size
     return (values - (removed * subject_sums(values, subject))[..., subject] * present) / np.sqrt(1 - rho)
@@ -175,6 +176,9 @@ def _coefficient(batch: Batch, column: int, subject: Array | None) -> tuple[Arra
     spread = ((whole * seen) ** 2 - (scale * absorbed) ** 2).sum(axis=2)
     spread += (((scale * loadings) @ loadings.mT) ** 2).sum(axis=(1, 2))[:, None]
     robust_df = (total - blind) ** 2 / spread * _welch_factor(weight, residual, batch.present, df, subject)
+    if subject is not None:
+        inflation = 1 + 2 * _variance_from_correlation(batch, weight, subject) / total
+        total, robust = total * inflation, robust * inflation
     effect = (batch.y @ weight.mT)[..., 0]
     fields = effect, variance, df, np.sqrt(total), np.sqrt(robust), np.maximum(robust_df, 1)
     return tuple(field * usable for field in fields)
@@ -189,3 +193,16 @@ def _welch_factor(weight: Array, residual: Array, present: Array, df: Array, sub
     # A unit contributes a + trend * b to the variance; Satterthwaite's count is (sum)^2 / (sum of squares).
     sum_a, sum_b, aa, ab, bb = (each.sum(axis=2) for each in (a, b, a * a, a * b, b * b))
     return np.fmin((1 + trend * sum_b / sum_a) ** 2 * aa / (aa + 2 * trend * ab + trend**2 * bb), 1)
+
+
+def _variance_from_correlation(batch: Batch, weight: Array, subject: Array) -> Array:
+    """What an estimate's variance gains because the correlation is itself an estimate (Kenward and Roger 1997)."""
+    size, rho = subject_sums(batch.present, subject), batch.correlation
+    repeats = np.maximum(size - 1, 0)
+    # How the log variances of a subject's mean, and of the differences within it, change with the correlation.
+    between, within = repeats / (1 + repeats * rho), -1 / (1 - rho)
+    trace, trace_of_square = ((between**power + repeats * within**power).sum(axis=2) for power in (1, 2))
+    information = (trace_of_square - trace**2 / size.sum(axis=2)) / 2
+    means = subject_sums(weight, subject) / np.maximum(size, 1)
+    slope = within * weight + ((between - within) * means)[..., subject] * batch.present
+    return ((slope - batch.fitted(slope)) ** 2).sum(axis=2) / np.maximum(information, TINY)
