@@ -1,0 +1,204 @@
+"""One sample's calls: read from the user's file, checked, and kept in a form that opens a chromosome at a time."""
+
+import zipfile
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pydantic import BaseModel
+
+from epiloom import store
+from epiloom.data import Array
+from epiloom.errors import InputError, PluginError
+from epiloom.limits import MOST_CPGS, MOST_POSITION
+from epiloom.problems import Problems
+from epiloom.readers.columns import chromosomes
+from epiloom.readers.reader import Calls, Reader
+from epiloom.readers.rows import Rows
+from epiloom.readers.samples import choose
+from epiloom.readers.text import chunks
+
+MOST_READS = np.iinfo(np.uint16).max
+HELD_ROWS = 2_000_000  # before they are written
+PARSERS = 2
+
+
+class About(BaseModel):
+    sample: str
+    file: str
+    problem: str | None = None  # why it could not be read
+    sha256: str = ""
+    format: str = ""
+    kind: Literal["counts", "betas", "probes"] | None = None
+    known: bool = True  # every position is that of a CpG's C
+    all_cytosines: bool = False  # not only those of CpGs
+    rows: int = 0
+    pieces: dict[str, int] = {}  # by chromosome
+
+
+@dataclass(frozen=True)
+class Stored:
+    path: Path
+    about: About
+
+    @classmethod
+    def open(cls, path: Path) -> "Stored":
+        return cls(path, About.model_validate_json(zipfile.Path(path, "about.json").read_bytes()))
+
+    def chromosome(self, name: str, *fields: str) -> list[Array]:
+        """`pos` and any of `methylated`, `coverage` and `beta`, in order of position."""
+        folder = name.encode().hex()
+        with np.load(self.path) as bundle:
+            columns = [
+                np.concatenate([bundle[f"{folder}/{piece}/{field}"] for piece in range(self.about.pieces[name])])
+                for field in ("pos", *fields)
+            ]
+        if (columns[0][1:] < columns[0][:-1]).any():
+            order = np.argsort(columns[0], kind="stable")
+            return [column[order] for column in columns]
+        return columns
+
+    def probes(self) -> pd.DataFrame:
+        """`probe` and `beta`, and `chrom` and `pos` if the file gave them."""
+        return store.load(self.path)["probes"]
+
+
+def save_problem(sample: str, file: Path, problem: str, out: Path) -> None:
+    store.save(out, {"about": About(sample=sample, file=file.name, problem=problem).model_dump()})
+
+
+def save_calls(sample: str, file: Path, format: str | None, has_cpg_sites: bool, out: Path) -> None:
+    reader, rows = choose(file, format)
+    about = About(sample=sample, file=file.name, format=reader.name)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    held: list[pd.DataFrame] = []
+    with ThreadPoolExecutor(1) as pool, zipfile.ZipFile(out, "w") as bundle:
+        checksum = pool.submit(store.sha256, file)
+        for batch, known in _batches(reader, rows):
+            if about.kind is None:
+                about.kind = "probes" if "probe" in batch else "betas" if "beta" in batch else "counts"
+                about.all_cytosines = about.kind == "counts" and _all_cytosines(batch)
+            about.rows += len(batch)
+            about.known &= known
+            _check(about, has_cpg_sites)
+            held.append(batch)
+            if about.kind != "probes" and sum(map(len, held)) >= HELD_ROWS:
+                _write(bundle, held, about)
+        if not about.rows:
+            raise InputError(f"{file.name} has no row with 5mC reads at a CpG.")
+        about.sha256 = checksum.result()
+        if about.kind != "probes":
+            _write(bundle, held, about)
+            bundle.writestr("about.json", about.model_dump_json())
+    if about.kind == "probes":
+        store.save(out, {"about": about.model_dump(), "probes": pd.concat(held)})
+
+
+def _check(about: About, has_cpg_sites: bool) -> None:
+    if about.all_cytosines and not has_cpg_sites:
+        raise InputError(
+            f"{about.file} seems to hold cytosines outside CpGs, and does not say which. "
+            "Call CpGs only (Bismark without --CX, modkit with --cpg), or give --cpg_sites."
+        )
+    if about.rows > 2 * MOST_CPGS:
+        raise InputError(f"{about.file} has over {2 * MOST_CPGS:,} cytosines, which is the limit.")
+
+
+def _all_cytosines(batch: pd.DataFrame) -> bool:
+    """Cytosines of any context lie a few bases apart, closer than the CpGs of any island, and few are methylated."""
+    gaps = np.diff(np.sort(batch["pos"].to_numpy()[batch["chrom"].array.codes == batch["chrom"].array.codes[0]]))
+    gaps = gaps[gaps > 1]
+    return bool(
+        len(gaps) >= 100 and (gaps <= 4).mean() > 0.6 and (batch["methylated"] / batch["coverage"]).mean() < 0.3
+    )
+
+
+def _batches(reader: Reader, rows: Rows) -> Iterator[tuple[pd.DataFrame, bool]]:
+    """Parsed in other threads while this one decompresses."""
+    waiting: deque[Future[tuple[pd.DataFrame, bool]]] = deque()
+
+    def finished(keep: int) -> Iterator[tuple[pd.DataFrame, bool]]:
+        while len(waiting) > keep:
+            if len((done := waiting.popleft().result())[0]):
+                yield done
+
+    with ThreadPoolExecutor(PARSERS) as pool:
+        for chunk in chunks(rows.body):
+            waiting.append(pool.submit(partial(_batch, reader, rows), *chunk))
+            yield from finished(PARSERS)
+        yield from finished(0)
+
+
+def _batch(reader: Reader, rows: Rows, line: int, count: int, text: memoryview) -> tuple[pd.DataFrame, bool]:
+    """A chunk's useful rows in narrow types, and whether their positions are known to be those of the C."""
+    columns, lines = rows.parse(reader.columns, line, count, text)
+    if not len(lines):
+        return pd.DataFrame(), True
+    try:
+        calls = reader.convert(*columns)
+    except Exception as error:
+        fault = f"{type(error).__name__}: {error}"
+        raise PluginError(f"Reader '{reader.name}' failed on {rows.body.path.name}: {fault}") from error
+    keep = np.ones(len(lines), bool) if calls.keep is None else calls.keep
+    table, faults = {}, {}
+    if calls.probe is not None:
+        table["probe"] = pd.Series(calls.probe).astype(str).array
+    if calls.pos is not None:
+        named = pd.Categorical(calls.chrom)
+        chrom = chromosomes(pa.array(named.categories.astype(str)))[named.codes]
+        pos = calls.pos if calls.minus is None or calls.minus is False else calls.pos - calls.minus
+        table |= {"chrom": chrom, "pos": pos.astype(np.int32)}
+        faults["names no chromosome"] = chrom.codes < 0
+        faults["has a position outside any chromosome"] = (calls.pos < 1) | (calls.pos > MOST_POSITION)
+    values, bad = _values(calls)
+    problems, name = Problems(), rows.body.path.name
+    for fault, marked in (faults | bad).items():
+        where = lines[marked & keep] if marked.any() else lines[:0]
+        problems.add_some(name, (f"{name}, line {at}: {fault}, read as {reader.name}." for at in where), len(where))
+    problems.stop()
+    batch = pd.DataFrame(table | values, copy=False)
+    if calls.coverage is not None:
+        keep = keep & (calls.coverage > 0)
+    return batch if keep.all() else batch[keep], calls.minus is not None
+
+
+def _values(calls: Calls) -> tuple[dict[str, Array], dict[str, Array]]:
+    """The columns to store, and the faulty rows by fault."""
+    if calls.beta is not None:
+        outside = (calls.beta < -1e-6) | (calls.beta > 1 + 1e-6)
+        return {"beta": calls.beta.clip(0, 1).astype(np.float32)}, {"has a beta outside 0 to 1": outside}
+    methylated, coverage = calls.methylated, calls.coverage
+    assert methylated is not None and coverage is not None
+    faults = {"has impossible counts of reads": ~((methylated >= 0) & (methylated <= coverage))}
+    if coverage.max() > MOST_READS:
+        methylated = np.round(methylated * (MOST_READS / np.maximum(coverage, MOST_READS)))
+        coverage = np.minimum(coverage, MOST_READS)
+    with np.errstate(invalid="ignore"):
+        return {"methylated": methylated.astype(np.uint16), "coverage": coverage.astype(np.uint16)}, faults
+
+
+def _write(bundle: zipfile.ZipFile, held: list[pd.DataFrame], about: About) -> None:
+    """Add the held rows as a piece of each of their chromosomes, and let them go."""
+    if not held:
+        return
+    chrom = pd.api.types.union_categoricals([batch["chrom"].array for batch in held])
+    columns = {field: np.concatenate([batch[field] for batch in held]) for field in held[0] if field != "chrom"}
+    held.clear()
+    if (chrom.codes[1:] < chrom.codes[:-1]).any():
+        order = np.argsort(chrom.codes, kind="stable")
+        chrom, columns = chrom[order], {field: column[order] for field, column in columns.items()}
+    edges = np.searchsorted(chrom.codes, np.arange(len(chrom.categories) + 1, dtype=chrom.codes.dtype))
+    for name, first, stop in zip(chrom.categories, edges, edges[1:], strict=False):
+        if stop > first:
+            piece = about.pieces.get(name, 0)
+            about.pieces[name] = piece + 1
+            for field, column in columns.items():
+                with bundle.open(f"{name.encode().hex()}/{piece}/{field}.npy", "w") as member:
+                    np.save(member, column[first:stop])

@@ -1,0 +1,49 @@
+"""What a reader plugin offers: one layout of per-sample files. Public.
+
+The host opens the file, finds its delimiter and header, parses the columns, checks the values and names the line
+of any fault. A reader only says whether a file is its own, and what the columns mean.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from epiloom.data import Array
+
+
+@dataclass(frozen=True)
+class Head:
+    """The start of a file."""
+
+    preamble: str  # the lines above the table, such as a `track` line
+    header: list[str]  # in lower case; empty if there is none
+    rows: list[list[str]]  # at least one, and up to 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calls:
+    """A batch of rows. Give `chrom` and `pos`, `probe`, or both; and `methylated` and `coverage`, or `beta`."""
+
+    chrom: Any = None  # a text column
+    pos: Array | None = None  # of the cytosine, 1-based
+    # True on the reverse strand; plain False if strands are summed. Without it, rows are paired across the cohort.
+    minus: Array | bool | None = None
+    probe: Any = None  # a text column
+    methylated: Array | None = None
+    coverage: Array | None = None
+    beta: Array | None = None
+    keep: Array | None = None  # False for the rows that are not 5mC at a CpG
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reader:
+    name: str  # as typed after --format
+    description: str
+    # True or False; None if the file fits but so might another layout, which leaves the choice to --format.
+    # To refuse a file that is in this layout but of no use, raise `InputError` with the words after its name.
+    recognise: Callable[[Head], bool | None]
+    columns: Mapping[int, type]  # to parse, by index from 0: int, float (NaN if missing) or str (a pandas Categorical)
+    convert: Callable[..., Calls]  # from those columns, in the order given

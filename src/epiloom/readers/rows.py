@@ -1,0 +1,156 @@
+"""The table in a per-sample file: where it begins, and its columns as numbers, a chunk at a time."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from epiloom.errors import InputError
+from epiloom.problems import Problems, listed, quoted
+from epiloom.readers.reader import Head
+from epiloom.readers.text import NO_NUMBER, Body, is_comment, not_text, peek, split, trimmed
+
+if TYPE_CHECKING:
+    from epiloom.data import Array
+
+NUMBER = re.compile(r"[+-]?[\d.,]*\d[\d.,]*([eE][+-]?\d+)?%?")
+KEY = re.compile(r"(chr)?(\d+|[XYM])|cg\d+\w*", re.IGNORECASE)
+SPACED_NUMBERS = re.compile(r"\t[\d.]+( [\d.]+){3,}\s*$")  # older modkit puts spaces between its last columns
+
+
+@dataclass(frozen=True)
+class Rows:
+    head: Head
+    body: Body
+    width: int  # cells in a line, with row names and any empty ones at the end
+    skipped: int  # 1 if R or pandas put row names first
+    spaced: bool
+
+    def parse(self, columns: Mapping[int, type], line: int, count: int, text: memoryview) -> tuple[list[Any], Array]:
+        """These columns of one of `text.chunks`, and each row's line."""
+        import numpy as np
+
+        columns = {index + self.skipped: kind for index, kind in columns.items()}
+        data = bytes(text).replace(b" ", b"\t") if self.spaced else text
+        parsed = self._regular(columns, data)
+        if parsed and len(parsed[0]) == count:
+            return parsed, np.arange(line, line + count)
+        return self._irregular(columns, line, data)
+
+    def _regular(self, columns: Mapping[int, type], data: bytes | memoryview) -> list[Any] | None:
+        """By Arrow, if the lines are as a program writes them."""
+        import pandas as pd
+        import pyarrow as pa
+        import pyarrow.compute as pc
+        from pyarrow import csv
+
+        types = {str: pa.dictionary(pa.int32(), pa.string()), int: pa.int64(), float: pa.float64()}
+        wanted = {str(index): types[kind] for index, kind in columns.items()}
+        try:
+            table = csv.read_csv(
+                pa.BufferReader(data),
+                csv.ReadOptions(
+                    column_names=[str(i) for i in range(self.width)], use_threads=False, block_size=len(data) + 1
+                ),
+                csv.ParseOptions(delimiter=self.body.delimiter),
+                csv.ConvertOptions(include_columns=list(wanted), column_types=wanted),
+                memory_pool=pa.system_memory_pool(),  # which gives its memory back
+            )
+        except pa.ArrowInvalid:
+            return None
+        parsed = []
+        for kind, chunked in zip(columns.values(), table.columns, strict=True):
+            column = chunked.chunk(0) if chunked.num_chunks == 1 else chunked.combine_chunks()
+            if kind is str:
+                if pc.any(pc.match_substring_regex(column.dictionary, r"^(\W.|[#!]|$)|[\s\"]")).as_py():
+                    return None
+                names = pd.Index(column.dictionary, dtype=str)
+                parsed.append(pd.Categorical.from_codes(column.indices.to_numpy(), names, validate=False))
+            elif kind is int and column.null_count:
+                return None
+            else:
+                parsed.append(column.to_numpy(zero_copy_only=False))
+        return parsed
+
+    def _irregular(self, columns: Mapping[int, type], line: int, data: bytes | memoryview) -> tuple[list[Any], Array]:
+        """Line by line: for remarks, blank lines and numbers as people write them, or to say what is wrong."""
+        import numpy as np
+        import pandas as pd
+        import pyarrow as pa
+
+        from epiloom.readers.columns import positions
+
+        name, filled = self.body.path.name, self.skipped + len(self.head.rows[0])
+        try:
+            lines = str(data, "utf-8").split("\n")
+        except UnicodeDecodeError:
+            raise not_text(self.body.path) from None
+        rows, numbers, faults = [], [], []
+        for number, text in enumerate(lines, line):
+            cells = split(text, self.body.delimiter)
+            if not any(cells) or _is_remark(text) or [cell.lower() for cell in trimmed(cells)] == self.head.header:
+                continue
+            if len(cells) < filled and self.body.delimiter == "\t":  # typed by hand, with spaces
+                cells = text.split()
+            if len(cells) >= filled >= len(trimmed(cells)):
+                rows.append(cells)
+                numbers.append(number)
+            else:
+                faults.append(f"{name}, line {number}: has {len(trimmed(cells))} columns, not {filled}.")
+        parsed = []
+        for index, kind in columns.items():
+            cells = [row[index] for row in rows]
+            if kind is str:
+                values, bad, what = pd.Categorical(cells), [not cell for cell in cells], "a name"
+            elif kind is int:
+                values = positions(pa.array(cells, pa.string()))[0]
+                bad, what = (values < 0).tolist(), "a whole number from 0 up"
+            else:
+                plain = [cell.removesuffix("%").replace(",", ".") for cell in cells]
+                values = pd.to_numeric(np.array(plain, dtype=object), errors="coerce").astype(float)
+                bad = [np.isnan(x) and cell.lower() not in NO_NUMBER for x, cell in zip(values, cells, strict=True)]
+                what = "a number"
+            where = np.flatnonzero(bad)
+            faults += [
+                f"{name}, line {numbers[i]}, column {index + 1}: {quoted(cells[i])} is not {what}." for i in where
+            ]
+            parsed.append(values)
+        problems = Problems()
+        problems.add_some(name, faults, len(faults))
+        problems.stop()
+        return parsed, np.array(numbers, dtype=np.int64)
+
+
+def find_rows(path: Path) -> Rows:
+    """The table below any title, track line and header."""
+    top = peek(path)
+    spaced = top.delimiter == "\t" and 2 * sum(bool(SPACED_NUMBERS.search(line)) for line in top.lines) > len(top.lines)
+    cells = [split(line.replace(" ", "\t") if spaced else line, top.delimiter) for line in top.lines]
+    filled = [i for i, line in enumerate(top.lines) if any(cells[i]) and not _is_remark(line)]
+    width = Counter(len(cells[i]) for i in reversed(filled)).most_common(1)[0][0] if filled else 0
+
+    def is_data(row: list[str]) -> bool:
+        valued = any(NUMBER.fullmatch(cell) or cell.lower() in ("na", "nan") for cell in row[1:])
+        return bool(KEY.fullmatch(row[0]) and len(row) > 1) or (len(row) == width and valued and all(row[:2]))
+
+    first = next((i for i in filled if is_data(cells[i])), None)
+    if first is None:
+        holds = f"It begins {listed(trimmed(cells[filled[0]]))}." if filled else "It holds only remarks."
+        raise InputError(f"{path.name} has no rows of methylation values. {holds}")
+    rows = [cells[i] for i in filled if i >= first]
+    used = max((len(trimmed(row)) for row in rows if len(row) == width), default=width)
+    above = next((trimmed(row) for row in reversed(cells[:first]) if any(row)), [])
+    header = [cell.lower().lstrip("# ") for cell in above] if used - 1 <= len(above) <= used else []
+    row_names = used > 2 and bool(header) and (len(header) < used or not header[0]) and rows[0][0].isdecimal()
+    skipped = int(row_names and len({row[0] for row in rows}) == len(rows))
+    rows = sorted((row[skipped:used] for row in rows), key=lambda row: len(row) != used - skipped)
+    head = Head("".join(top.lines[:first]), header[skipped - used :], rows)
+    return Rows(head, top.body(first), width, skipped, spaced)
+
+
+def _is_remark(line: str) -> bool:
+    return is_comment(line.lstrip("\ufeff")) or line.lstrip('\ufeff"').startswith(("track ", "browser "))

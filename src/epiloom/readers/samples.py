@@ -1,0 +1,75 @@
+"""Choosing the reader of a per-sample file. Light enough for the plan step."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from epiloom import plugins
+from epiloom.errors import InputError, PluginError
+from epiloom.problems import listed
+from epiloom.readers.headers import PROBE
+from epiloom.readers.reader import Reader
+from epiloom.readers.rows import Rows, find_rows
+
+
+@dataclass(frozen=True)
+class Offered:
+    readers: dict[str, Reader]
+    broken: list[str]  # why plugins could not be used; told only to a run that finds no reader
+
+
+@cache
+def offered() -> Offered:
+    """The built-in readers first, so that no plugin can take one of their names."""
+    found = Offered({}, [])
+    points = [point for same_name in plugins.installed(plugins.READERS).values() for point in same_name]
+    for point in sorted(points, key=lambda point: not point.module.startswith("epiloom.")):
+        try:
+            for reader in plugins.register(point).hook.epiloom_readers():
+                if found.readers.setdefault(reader.name, reader) is not reader:
+                    found.broken.append(f"Plugin '{point.name}' offers format '{reader.name}', whose name is taken.")
+        except PluginError as error:
+            found.broken.append(str(error))
+        except Exception as error:
+            found.broken.append(f"Plugin '{point.name}' gave no readers: {type(error).__name__}: {error}")
+    return found
+
+
+def check_format(name: str | None) -> None:
+    if name and name not in offered().readers:
+        known = ", ".join(offered().readers)
+        raise InputError(f"--format {name} is not a format of per-sample files. They are {known}.", *offered().broken)
+
+
+def choose(path: Path, format: str | None) -> tuple[Reader, Rows]:
+    """The reader that is sure of this file. `format` settles it where none is, or several are."""
+    check_format(format)
+    rows, broken = find_rows(path), list(offered().broken)
+    verdicts = {}
+    for name, reader in offered().readers.items():
+        try:
+            verdicts[name] = reader.recognise(rows.head)
+        except InputError as error:
+            broken.insert(0, f"{path.name} {error}")
+        except Exception as error:
+            broken.append(f"Reader '{name}' failed on {path.name}: {type(error).__name__}: {error}")
+    sure = [name for name, verdict in verdicts.items() if verdict]
+    possible = sure + [name for name, verdict in verdicts.items() if verdict is None]
+    if format in possible or len(sure) == 1:
+        return offered().readers[format if format in possible else sure[0]], rows
+    if possible:
+        options = " or ".join(f"--format {name} ({offered().readers[name].description})" for name in sure or possible)
+        raise InputError(f"The layout of {path.name} cannot be told from its rows. If it is so, give {options}.")
+    if refusals := [reason for reason in broken if reason.startswith(f"{path.name} ")]:
+        raise InputError(refusals[0])
+    raise InputError(
+        f"{path.name} is {f'not {format}, nor ' if format else 'not '}in any known layout of per-sample files "
+        f"({', '.join(offered().readers)}). Its first row holds {listed(rows.head.rows[0], 12)}.",
+        *broken,
+    )
+
+
+def first_probes(path: Path, format: str | None) -> list[str]:
+    """The first probes of a file that names them and gives no positions; otherwise none."""
+    choose(path, format)
+    return [row[0] for row in find_rows(path).head.rows if PROBE.fullmatch(row[0])]
