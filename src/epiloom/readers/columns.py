@@ -115,7 +115,7 @@ def positions(cells: pa.ChunkedArray | pa.Array) -> tuple[Array, Array]:
 
 def encoded(cells: pa.ChunkedArray | pa.Array) -> tuple[Array, list[str]]:
     """A code for each cell, -1 where missing, and the distinct cells."""
-    coded = pa.chunked_array([cells]).combine_chunks().dictionary_encode()
+    coded = (cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells).dictionary_encode()
     return coded.indices.fill_null(-1).to_numpy(), coded.dictionary.to_pylist()
 
 
