@@ -26,6 +26,12 @@ generated: dev
 lock:
 	uv pip compile -q pyproject.toml --extra dev --universal --python-version 3.11 --no-header --no-annotate -o requirements.lock
 
+images: .venv/.installed
+	$(BIN)/python containers/images.py build $(ARGS)
+
+push: .venv/.installed
+	@$(BIN)/python containers/images.py push $(REGISTRY) $(ARGS)
+
 # One benchmark: make bench ONLY=comethdmr
 ONLY ?= $(basename $(notdir $(shell grep -l '^if __name__' benchmarks/*.py)))
 bench: dev

@@ -129,7 +129,7 @@ epiloom run --params-file '$options' --engines methylseg --input inputs/.sheet
                 <option value="sticky">sticky</option>
                 <option value="continuous">continuous</option>
             </param>
-            <param name="pmd_share" label="pmd_share" help="Share of a PMD&#39;s CpGs that have lost methylation: 0.3, or 0.45 if sparse. Calibrated only" type="float" value="" optional="true"/>
+            <param name="pmd_share" label="pmd_share" help="Share of a PMD&#39;s CpGs that have lost methylation: 0.3, or 0.5 if sparse. Calibrated only" type="float" value="" optional="true"/>
             <param name="max_gap" label="max_gap" help="Longest stretch without data in a region: 25,000 bp, or 100,000 if sparse. Calibrated only" type="integer" value="" optional="true"/>
             <param name="merge_gap" label="merge_gap" help="Regions of one state merge across this many bp: 10,000, or 100,000 if published" type="integer" value="" optional="true"/>
             <param name="absorb_intermediate" label="absorb_intermediate" help="Other states take in the Intermediate runs beside them. Published only" type="boolean" checked="true"/>

@@ -140,8 +140,12 @@ def galaxy(folder: Path, names: tuple[str, ...]) -> None:
 
 def _given(words: tuple[str, ...]) -> dict[str, Any]:
     typed = params.merge(params.parse_arguments(words))
-    file = typed.pop("params_file", None)
-    return params.merge(params.read_params_file(Path(file)) if file else {}, typed)
+    if "params_file" not in typed:
+        return typed
+    from epiloom.launch import without_launch
+
+    # The same file serves Nextflow, whose own options mean nothing here.
+    return without_launch(params.merge(params.read_params_file(Path(typed.pop("params_file"))))) | typed
 
 
 def _run(given: dict[str, Any]) -> None:

@@ -50,13 +50,13 @@ def _text(column: pd.Series, bed: bool) -> pa.Array:
     if column.dtype.kind == "f":
         cells = pa.array(_rounded(column.to_numpy(np.float64, na_value=np.nan)), from_pandas=True)
     else:
-        cells = pa.chunked_array([pa.array(column)]).combine_chunks()
+        cells = pa.table({"cells": pa.array(column)})["cells"].combine_chunks()
     text = cells.cast(pa.string())
     if column.dtype.kind not in "fiub":
         text = pc.replace_substring_regex(text, r"[\t\r\n]", " ")
         if not bed:
             # A spreadsheet would run these as formulas, and take a bare quote for the start of a quoted cell.
-            text = pc.replace_substring_regex(text, r"^( *(?:[=@]|[+-].*[^\d.].*))$", r"'\1")
+            text = pc.replace_substring_regex(text, r"^( *(?:[=@].*|[+-].*[^\d.].*))$", r"'\1")
             quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
             text = pc.if_else(pc.match_substring(text, '"'), quoted, text)
     return text.fill_null("." if bed else "NA")

@@ -34,7 +34,7 @@ class Finished:
 
 
 def run(**options: Any) -> Finished:
-    """Run with the command line's options. An engine's go in a dictionary: `remedy={"method": "published"}`."""
+    """Run with the command line's options. An engine's go in a dictionary: `NAME={"method": "published"}`."""
     given = params.merge(options)
     return run_params({key: str(value) if isinstance(value, Path) else value for key, value in given.items()})
 
@@ -51,13 +51,13 @@ def _steps(planned: Plan, jobs: list[Job], scratch: Path, results: Path, progres
     from threadpoolctl import threadpool_limits
 
     from epiloom.cohort import Cohort
-    from epiloom.steps import ingest, regions, report
+    from epiloom.steps import assemble, ingest, regions, report
     from epiloom.steps.work import open_work
 
     threads = planned.settings.threads or cores()
     with threadpool_limits(1):  # our threads are the parallelism; BLAS's own would change the last bits
         progress("Reading the input", 0, 1)
-        ingest.ingest(planned, scratch, threads)
+        (assemble if planned.sample_files else ingest).ingest(planned, scratch, threads)
         cohort = Cohort.model_validate_json((scratch / "cohort.json").read_bytes())
         finder = None
         for job in jobs:
