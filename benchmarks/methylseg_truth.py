@@ -1,10 +1,12 @@
-"""Simulated methylomes with planted partially methylated domains (PMDs), and a score against them."""
+"""Methylomes with planted partially methylated domains (PMDs), and the means to segment and score them."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from epiloom import Array, Sample, make_sample
+from epiloom import Array, Sample, Tables, analyse, make_design, make_sample
 
 # Mean and concentration of the beta distribution of a CpG's methylation.
 STEM_CELL, ADULT, ISLAND = (0.87, 15), (0.81, 9), (0.04, 20)
@@ -72,11 +74,29 @@ def array_betas(
     cluster = np.cumsum(np.abs(np.diff(probes["pos"], prepend=0)) > 500)
     rank = ndtr(0.8 * rng.normal(size=cluster[-1] + 1)[cluster] + 0.6 * rng.normal(size=len(probes)))
     beta = np.empty(len(probes))
-    for relation, real in normal.dropna().groupby("island_relation")["beta"]:
+    for relation, real in normal.dropna(subset="beta").groupby("island_relation")["beta"]:
         rows = (probes["island_relation"] == relation).to_numpy()
         beta[rows] = np.sort(real)[(rank[rows] * len(real)).astype(int)]
     losing = inside(probes, domains) & (probes["island_relation"] != "Island").to_numpy()
     return beta * (1 - losing * draw(rng, (loss, 4), len(beta)))
+
+
+def measured(name: str, rows: pd.DataFrame) -> Sample:
+    """A sample of the reference data: counts, or this column of a table of betas."""
+    sites = rows[["chrom"]].assign(pos=rows["start"] + 1)
+    if name in rows:
+        return make_sample(name, sites, rows[name].to_numpy())
+    return make_sample(name, sites, (rows["meth"] / rows["coverage"]).to_numpy(), rows["coverage"].to_numpy())
+
+
+def segment(sample: Sample, **options: Any) -> Tables:
+    """One sample's files, from a model trained on it alone unless one is `stored`."""
+    design = make_design({"sample": [sample.name]})
+    return analyse("methylseg", [sample], design, **options).samples[sample.name].files
+
+
+def pmds(files: Tables) -> pd.DataFrame:
+    return files["regions/{}.tsv"].query("state == 'PMD'")
 
 
 def bases(regions: pd.DataFrame) -> int:

@@ -10,9 +10,11 @@ import pandas as pd
 import epiloom
 from epiloom import Array, Block, Design
 from epiloom.intervals import locate, runs
+from epiloom_mmcmcbayes import Options, published
 
 Table = Callable[..., pd.DataFrame]
 Study = tuple[Block, Design]
+Trial = tuple[Block, Design, Array]  # with the first and stop rows of the planted regions
 
 
 def esophagus(table: Table) -> Block:
@@ -108,31 +110,40 @@ def sequenced(block: Block, rng: np.random.Generator, depth: Array) -> Block:
     return Block(block.sites, beta.astype(np.float32), coverage=reads.astype(np.uint16))
 
 
-def spiked(
-    block: Block,
-    case: Array,
-    rng: np.random.Generator,
-    lengths: Iterable[int] = (10, 20, 50),
-    unit: float = 1 / np.log(2),
-) -> tuple[Block, Array]:
-    """The paper's section 4.1: noise of SD 0.5, and ten regions shifted by 1 or 2, all in natural-log M.
+def uneven_depth(rng: np.random.Generator, each: int) -> Study:
+    plan = design(np.arange(2 * each) < each)
+    return sequenced(dense(rng, 2000, 2 * each), rng, np.where(plan.group, 6, 30)), plan
 
-    Regions lie within runs that have no gap over 1 kb, at least 5 CpGs apart. Returns their first and stop rows.
+
+def tied_to_tumour(esophagus: Block, rng: np.random.Generator) -> Study:
+    """A real covariate, the cohort's first principal component, is higher in the cases."""
+    m = esophagus.m()[~np.isnan(esophagus.values).any(axis=1)]
+    component = np.linalg.svd(m - m.mean(axis=1, keepdims=True), full_matrices=False)[2][0]
+    case = rng.random(len(component)) < np.where(component > np.median(component), 0.75, 0.25)
+    return esophagus, design(case, {"component": component})
+
+
+def spiked(block: Block, plan: Design, rng: np.random.Generator, bimodal: bool = False) -> Trial:
+    """The paper's section 4.1: noise of SD 0.5, and ten regions of 10, 20 or 50 CpGs shifted by 1 or 2.
+
+    Those are natural-log M-values. Regions lie within runs that have no gap over 1 kb, at least 5 CpGs apart.
+    With `bimodal`, every other case is shifted down instead.
     """
-    m = block.m() + rng.normal(0, 0.5 * unit, block.values.shape)
+    m = block.m() + rng.normal(0, 0.5 / np.log(2), block.values.shape)
+    shift = plan.group * (-1.0 if bimodal else 1.0) ** np.cumsum(plan.group) / np.log(2)
     first, stop = runs(block.sites, 1000)
     room = np.repeat(stop, stop - first) - np.arange(len(m))  # the longest region that could start at each CpG
     planted = []
-    while len(planted) < 10 and (fitting := [length for length in lengths if length <= room.max()]):
+    while len(planted) < 10 and (fitting := [length for length in (10, 20, 50) if length <= room.max()]):
         length = rng.choice(fitting)
         start = rng.choice(np.flatnonzero(room >= length))
-        m[start : start + length, case] += rng.choice([1, 2]) * unit
+        m[start : start + length] += rng.choice([1, 2]) * shift
         room[: start + length + 5] = np.minimum(room, start - 5 - np.arange(len(m)))[: start + length + 5]
         planted.append((start, start + length))
-    return with_m(block, m), np.array(planted)
+    return with_m(block, m), plan, np.array(planted)
 
 
-def recovery(trials: Iterable[tuple[Block, Design, Array]], **options: Any) -> dict[str, float]:
+def recovery(trials: Iterable[Trial], **options: Any) -> dict[str, float]:
     """A planted region is found, and a call true, if they overlap. Boundaries are those of the closest call."""
     found, false, errors = [], [], []
     for block, plan, planted in trials:
@@ -143,3 +154,60 @@ def recovery(trials: Iterable[tuple[Block, Design, Array]], **options: Any) -> d
         false += (~overlap.any(axis=1)).tolist()
         errors += error[np.isfinite(error)].tolist()
     return {"sensitivity": np.mean(found), "fdr": np.mean(false), "boundary": np.mean(errors)}
+
+
+def _spiked_reads(rng: np.random.Generator) -> Trial:
+    block, plan, planted = spiked(*permuted(dense(rng, 3000, 38), rng, 19, 19), rng)
+    return sequenced(block, rng, np.full(38, 15)), plan, planted
+
+
+# Each takes the esophagus and cortex cohorts and a generator.
+NULLS: dict[str, Callable[[Block, Block, np.random.Generator], Study]] = {
+    "Esophagus, 32 v 32": lambda e, c, rng: permuted(e, rng, 32, 32),
+    "Esophagus, 6 v 58": lambda e, c, rng: permuted(e, rng, 6, 58),
+    "Cortex, 10 v 10": lambda e, c, rng: permuted(c, rng, 10, 10),
+    "Cortex, 2 v 18": lambda e, c, rng: permuted(c, rng, 2, 18),
+    "Esophagus, 32 v 32, simulated confounder": lambda e, c, rng: confounded(e, rng, 32, 32),
+    "Esophagus, 6 v 58, simulated confounder": lambda e, c, rng: confounded(e, rng, 6, 58),
+    "Cortex, 10 v 10, simulated confounder": lambda e, c, rng: confounded(c, rng, 10, 10),
+    "Cortex, 2 v 18, simulated confounder": lambda e, c, rng: confounded(c, rng, 2, 18),
+    "Esophagus, groups tied to its first component": lambda e, c, rng: tied_to_tumour(e, rng),
+    "Cortex, 10 v 10, simulated noisy batch": lambda e, c, rng: batched(c, rng, 10, 10),
+    "12 pairs simulated from esophagus": lambda e, c, rng: related(e, rng, ["01"] * 12),
+    "9 twin pairs and 12 singletons, likewise": lambda e, c, rng: related(e, rng, ["11", "00", "01"] * 3 + [*"01"] * 6),
+    "6 cases seen 4 times v 12 controls, likewise": lambda e, c, rng: related(e, rng, ["1111"] * 6 + ["0"] * 12),
+    "Simulated reads, 40 at 6x v 40 at 30x": lambda e, c, rng: uneven_depth(rng, 40),
+}
+ALTERNATIVES: dict[str, Callable[[np.random.Generator], Trial]] = {
+    "10 v 10": lambda rng: spiked(*permuted(dense(rng, 3000, 20), rng, 10, 10), rng),
+    "19 v 19, confounder": lambda rng: spiked(*confounded(dense(rng, 3000, 38), rng, 19, 19), rng),
+    "12 pairs": lambda rng: spiked(*related(dense(rng, 3000, 36), rng, ["01"] * 12), rng),
+    "19 v 19, cases bimodal": lambda rng: spiked(*permuted(dense(rng, 3000, 38), rng, 19, 19), rng, bimodal=True),
+    "19 v 19, reads at 15x": _spiked_reads,
+}
+
+
+def published_errors(table: Table) -> Array:
+    """The published sampler's seven results on each stable segment, in standard deviations from their means."""
+    segments = table("bayes/reference_segments").drop_duplicates("segment")
+    segments = segments.merge(table("bayes/reference_segments_spread")).query("stable == 1")
+    cancer, normal = (table(f"bayes/{group}_demo").iloc[:, 2:] for group in ("cancer", "normal"))
+    names = [f"{name}_{group}" for group in ("cancer", "normal") for name in ("alpha", "mu", "sigma2")]
+    errors = []
+    for _, row in segments.iterrows():
+        rows = slice(row["first_row"] - 1, row["last_row"])
+        groups = [cancer.iloc[rows, : row["n_cancer"]], normal.iloc[rows, : row["n_normal"]]]
+        priors = [(), ()] if row["prior"] == "from_data" else [(-0.3, -0.35, 0.6), (0.1, -0.4, 0.25)]
+        y = [np.sort(group.mean().dropna()) for group in groups]
+        value, means = published.decide(y, priors, Options(), np.random.default_rng(row["seed"]))
+        found = zip([*names, "decision_value"], [*means[0], *means[1], value], strict=True)
+        errors.append([(each - row[f"{name}_mean"]) / row[f"{name}_sd"] for name, each in found])
+    return np.array(errors)
+
+
+def example_value(m: Array) -> float:
+    """The paper's section 4.2 on its first 1,000 rows, which stand in for all 5,000 at the first stage."""
+    y = np.nanmean(m, axis=0)
+    options, rng = Options(method="published", nburn=1000, niter=2000), np.random.default_rng(2021)
+    _, means = published.decide([y[:181], y[181:]], [(0.0, 2.0, 0.1), (0.0, 1.0, 0.1)], options, rng)
+    return published.decide([y[:181], y[181:]], means, options, rng)[0]

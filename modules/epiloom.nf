@@ -13,7 +13,7 @@ workflow EPILOOM {
     main:
     given = (options instanceof Map ? channel.value(options) : options)
         .combine(samples.toList().map { rows -> [rows] })
-        .map { values, rows -> withSheet(plain(values), rows) }
+        .map { values, rows -> withSheet([mirror: System.getenv('EPILOOM_MIRROR')] + plain(values), rows) }
     planned = PLANNING(given)
     INGEST(planned)
     engines = planned.flatMap { run -> run.jobs }.combine(INGEST.out.cohort)

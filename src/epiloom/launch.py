@@ -55,11 +55,7 @@ def analysis_options(given: Mapping[str, Any]) -> Params:
 
 def schema() -> dict[str, Any]:
     """The pipeline's options, as nf-core's tools and launch forms read them."""
-    built_in = [
-        plugins.load(name).engine
-        for name, (point, *_) in plugins.installed().items()
-        if point.dist and point.dist.name == "epiloom"
-    ]
+    built_in = [plugins.load(name).engine for name in (Settings.model_fields["finder"].default, *plugins.built_in())]
     engines = {engine.name: _group(engine.description, engine.options) for engine in built_in}
     groups = {
         "analysis": _group("Analysis", Settings),

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import Any
+from unicodedata import normalize
 
 from epiloom.cohort import LeftOut
 from epiloom.design import Sheet, as_number
@@ -27,6 +28,13 @@ def match_samples(sheet: Sheet, names: Sequence[str], matrix: str) -> tuple[Shee
     counts = Counter(names)
     renamed = _sentrix_names(sheet) if counts.keys().isdisjoint(sheet.samples) else {}
     renamed = {} if counts.keys().isdisjoint(renamed.values()) else renamed
+    # An accented letter is the same text whether it is stored as one character or, as on a Mac, as two.
+    composed = {normalize("NFC", name): name for name in counts}
+    renamed |= {
+        sample: composed[key]
+        for sample in sheet.samples
+        if sample not in counts and (key := normalize("NFC", sample)) in composed and composed[key] not in sheet.rows
+    }
     wanted = {renamed.get(sample, sample): sample for sample in sheet.samples}
     if repeated := [name for name in wanted if counts[name] > 1]:
         raise InputError(f"{matrix} has more than one sample named {listed(repeated)}.")

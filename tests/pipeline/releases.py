@@ -3,7 +3,9 @@
 `python -m tests.pipeline.releases` fetches them and prints their launchers.
 """
 
+import fcntl
 import shlex
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -35,24 +37,34 @@ OPENED = [
 ]
 
 
-def launcher(version: str) -> Path:
-    """An executable that behaves as `nextflow` of this release. Needs Java 17 and, the first time, Maven."""
-    home = CACHE / version
-    script = home / "nextflow"
-    if not script.exists():
-        with tempfile.TemporaryDirectory() as folder:
-            Path(folder, "pom.xml").write_text(POM.format(version=version, parser=PARSER * (version == STRICT)))
-            fetch = ["mvn", "--batch-mode", "--quiet", "dependency:copy-dependencies", f"-DoutputDirectory={home}/jars"]
-            subprocess.run(fetch, cwd=folder, check=True)
-        java = ["java", "-Dfile.encoding=UTF-8", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
-        java += [f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in OPENED]
-        script.write_text(
-            "#!/bin/sh\n"
-            f"export NXF_OFFLINE=true NXF_DISABLE_CHECK_LATEST=true {'NXF_SYNTAX_PARSER=v2' * (version == STRICT)}\n"
-            f'exec {shlex.join(java)} -cp "$(dirname "$0")/jars/*" nextflow.cli.Launcher "$@"\n'
-        )
-        script.chmod(0o755)
-    return script
+def launcher(version: str) -> Path | None:
+    """An executable that behaves as `nextflow` of this release. Without Maven, an installed one is the main release."""
+    script = CACHE / version / "nextflow"
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with (CACHE / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # tests run in several processes
+        if not script.exists() and shutil.which("mvn"):
+            _fetch(version, script)
+    if script.exists() and shutil.which("java"):
+        return script
+    installed = shutil.which("nextflow")
+    return Path(installed) if installed and version == MAIN else None
+
+
+def _fetch(version: str, script: Path) -> None:
+    jars = script.with_name("jars")
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "pom.xml").write_text(POM.format(version=version, parser=PARSER * (version == STRICT)))
+        copy = ["mvn", "--batch-mode", "--quiet", "dependency:copy-dependencies", f"-DoutputDirectory={jars}"]
+        subprocess.run(copy, cwd=folder, check=True)
+    java = ["java", "-Dfile.encoding=UTF-8", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+    java += [f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in OPENED]
+    script.write_text(
+        "#!/bin/sh\n"
+        f"export NXF_OFFLINE=true NXF_DISABLE_CHECK_LATEST=true {'NXF_SYNTAX_PARSER=v2' * (version == STRICT)}\n"
+        f'exec {shlex.join(java)} -cp "$(dirname "$0")/jars/*" nextflow.cli.Launcher "$@"\n'
+    )
+    script.chmod(0o755)
 
 
 if __name__ == "__main__":

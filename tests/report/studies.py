@@ -52,6 +52,7 @@ def regions(count=200, hits=range(12), contrast="case vs control", shift=0, chro
         "significant": significant,
         "status": "ok",
         "gene": [f"GENE{each}" for each in row],
+        "distance": 0,
         "context": np.where(row % 4, "intron", "promoter"),
         "island": "shore",
     }

@@ -59,7 +59,7 @@ def test_a_row_opens_its_own_region_after_sorting(visit, report):
     table = chapter(visit(report), "a").locator(".opens")
     assert table.locator("figcaption:visible").inner_text() == "chr1:1001-1100 (GENE0)"
     table.get_by_role("button", name="p", exact=True).dblclick()
-    assert [float(p) for p in column(table, 7)] == sorted(regions()["p"].nsmallest(20).map("{:.3g}".format).map(float))[
+    assert [float(p) for p in column(table, 8)] == sorted(regions()["p"].nsmallest(20).map("{:.3g}".format).map(float))[
         :9:-1
     ]
     table.get_by_role("searchbox").fill("GENE7")

@@ -1,6 +1,6 @@
 """Locus calls."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -12,7 +12,10 @@ from epiloom_clinical_outlier.probes import gather
 from epiloom_clinical_outlier.reference import Reference
 from epiloom_clinical_outlier.scores import Person
 from epiloom_clinical_outlier.strata import Loci
-from epiloom_clinical_outlier.tails import normal_score
+from epiloom_clinical_outlier.tails import heavy_tail, normal_score
+
+FEWEST_PROBES = 3  # a SNP or a failed bead moves one probe as far as a disorder moves them all
+FEWEST_FOR_TAIL = 30  # controls
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class Measures:
     size: Array  # the reference's probes
     n_cpgs: Array  # of those, the ones measured
     beta: Array
+    support: Array  # the change in beta without the probe that adds the most to it
     expected: Array
     spread: Array
     df: Array
@@ -49,19 +53,30 @@ def measure(loci: Loci, beta: Array, columns: Array, members: bool) -> Measures:
     expected = expect(loci.curves, loci.prior, columns, means if members else None)
     size = np.broadcast_to(np.diff(loci.probes.offsets)[:, None], means.shape)
     missing = loci.scatter[:, None] * (1 / np.maximum(measured, 1) - 1 / np.maximum(size, 1))
-    df = np.maximum(degrees_of_freedom(loci.curves, loci.prior) - members, 1)
-    return Measures(
-        size,
-        measured,
-        means,
-        np.where(np.isfinite(expected.spread), expected.mean, np.nan),
-        np.sqrt(expected.spread**2 + missing),
-        np.broadcast_to(df[:, None], means.shape),
-    )
+    spread = np.sqrt(expected.spread**2 + missing)
+    df = np.maximum(degrees_of_freedom(loci.curves, loci.prior) - members, 1)[:, None]
+    if np.isfinite(loci.tail):
+        spread *= np.where(df > loci.tail, np.sqrt((1 - 2 / loci.tail) / (1 - 2 / np.maximum(df, 3))), 1)
+        df = np.minimum(df, loci.tail)
+
+    delta, deviations = means - expected.mean, beta - loci.probes.baseline[:, None]
+    least, greatest = loci.probes.extremes(deviations) - loci.probes.totals(deviations) / np.maximum(measured, 1)
+    support = delta - np.where(delta < 0, least, greatest) / np.maximum(measured - 1, 1)
+    mean = np.where(np.isfinite(spread), expected.mean, np.nan)
+    return Measures(size, measured, means, support, mean, spread, np.broadcast_to(df, means.shape))
+
+
+def with_tail(loci: Loci, beta: Array, columns: Array, polymorphic: Array) -> Loci:
+    """Let the controls say how heavy the tails are: healthy people stray further than a normal distribution allows."""
+    if len(columns) < FEWEST_FOR_TAIL:
+        return loci
+    measures = measure(loci, beta, columns, members=True)
+    t = (measures.delta / measures.spread)[~polymorphic[:, None] & (measures.n_cpgs >= FEWEST_PROBES)]
+    return replace(loci, tail=np.array(heavy_tail(t)))
 
 
 def measure_person(reference: Reference, keys: Array, beta: Array, person: Person) -> Measures:
-    whole = Measures(*np.zeros((2, len(reference.panel.name))), *np.full((4, len(reference.panel.name)), np.nan))
+    whole = Measures(*np.zeros((2, len(reference.panel.name))), *np.full((5, len(reference.panel.name)), np.nan))
     values = np.array(beta[:, None], dtype=np.float32)
     for stratum in reference.strata_for(person.female):
         wanted, order = np.unique(stratum.loci.probes.key, return_inverse=True)  # loci may overlap
@@ -74,19 +89,22 @@ def measure_person(reference: Reference, keys: Array, beta: Array, person: Perso
 
 
 def call_loci(measures: Measures, polymorphic: Array, options: ScreenOptions) -> tuple[Array, Array]:
-    """Each locus's call, and the reason where it is `no-call`."""
+    """Each locus's call, and the reason for a `no-call`, or for a `normal` beyond the range."""
     reach = measures.reach(options)
     reasons = {
         "polymorphic in healthy people": polymorphic,
         "the reference has no probes here for this sample": measures.size == 0,
         "under half of its probes were measured": np.isnan(measures.beta),
+        f"fewer than {FEWEST_PROBES} probes": measures.n_cpgs < FEWEST_PROBES,
         "too few controls were measured here, or they do not vary": np.isnan(measures.spread),
         "the reference range is too wide to show even a complete change": reach
         > np.maximum(measures.expected, 1 - measures.expected),
     }
     reason = np.select(list(reasons.values()), list(reasons), "")
-    direction = [reason != "", measures.delta <= -reach, measures.delta >= reach]
-    return np.select(direction, ["no-call", "loss", "gain"], "normal"), reason
+    beyond = np.abs(measures.delta) >= reach
+    alone = beyond & (measures.support * np.sign(measures.delta) < reach / 2)
+    call = np.select([reason != "", ~beyond | alone, measures.delta < 0], ["no-call", "normal", "loss"], "gain")
+    return call, np.where((call == "normal") & alone, "one probe deviates, and the others do not", reason)
 
 
 def affected_fraction(measures: Measures, call: Array) -> Array:

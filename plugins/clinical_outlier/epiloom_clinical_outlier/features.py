@@ -11,7 +11,8 @@ from epiloom_clinical_outlier.reference import Reference
 from epiloom_clinical_outlier.scores import Person, Scores, score_kind, score_person
 from epiloom_clinical_outlier.tails import OUTLIER
 
-DEVIATING_SAMPLES, DEVIATING_SHARE = 3, 0.02  # a probe must be an outlier in this many of the training samples
+# A probe must be an outlier in this many training samples. At the paper's size that keeps about its seventh of them.
+DEVIATING_SAMPLES, DEVIATING_SHARE = 2, 0.01
 MOST_VALUES = 250_000_000  # probes are thinned so that the training z-scores stay within this, however many deviate
 CAP = 10.0  # on an embedded z-score, so that one failed probe cannot place a sample
 
@@ -45,7 +46,7 @@ def training_rows(
     by_person = zip(np.ascontiguousarray(beta.T), people, strict=True)
     z = np.array([score_person(reference, keys, values, person).at(keys, kind) for values, person in by_person])
     in_panel = reference.panel.covers(keys)
-    deviating = (np.abs(z) > OUTLIER).sum(axis=0) >= max(DEVIATING_SAMPLES, DEVIATING_SHARE * len(people))
+    deviating = (np.abs(z) > OUTLIER).sum(axis=0) >= max(DEVIATING_SAMPLES, int(DEVIATING_SHARE * len(people)))
     deviating &= ~in_panel & (lottery(keys) * run.n_cpgs * len(people) < MOST_VALUES)
     return {
         "training.panel_key": keys[in_panel],

@@ -8,7 +8,7 @@ from epiloom import Array, Arrays, Block, Design, InputError, Run
 from epiloom_clinical_outlier import guards
 from epiloom_clinical_outlier.assessment import assess
 from epiloom_clinical_outlier.basis import covered_ages
-from epiloom_clinical_outlier.calls import call_loci, measure
+from epiloom_clinical_outlier.calls import call_loci, measure, with_tail
 from epiloom_clinical_outlier.curves import enough_values, fit_curves, learn_prior
 from epiloom_clinical_outlier.options import ScreenOptions
 from epiloom_clinical_outlier.packing import pack
@@ -175,8 +175,9 @@ def _fit_survey(
         # The paper has no locus calls, so they are the same under both methods.
         prior = learn_prior(logit(own.beta[drawn], False), smoother.basis, columns)
         loci = fit_loci(panel, controls.key[rows], own.beta[rows], columns, prior)
-        strata[name] = Stratum(smoother, probes, loci)
-        affected |= _affected(loci, panel, own, columns, options)
+        beta = own.beta[np.searchsorted(own.key, loci.probes.key)]
+        affected |= {own.column[index]: why for index, why in _affected(loci, panel, beta, columns, options).items()}
+        strata[name] = Stratum(smoother, probes, with_tail(loci, beta, columns, panel.polymorphic))
     if not any(len(stratum.probes.key) for stratum in strata.values()):
         raise InputError(
             "No probe can be fitted: the controls do not vary, or the probes lie on the sex chromosomes and "
@@ -192,13 +193,12 @@ def _fit_survey(
     return Reference(published, panel, markers, ages, strata), failed
 
 
-def _affected(loci: Loci, panel: Panel, controls: Controls, columns: Array, options: ScreenOptions) -> dict[int, str]:
+def _affected(loci: Loci, panel: Panel, beta: Array, columns: Array, options: ScreenOptions) -> dict[int, str]:
     """The controls that are plainly abnormal at a locus.
 
     Several affected controls would hide each other by widening the range. So those far from the median are set aside
     together, and each is then compared with the rest.
     """
-    beta = controls.beta[np.searchsorted(controls.key, loci.probes.key)]
     means = loci.probes.means(beta)[0]
     usable = np.isfinite(loci.curves.sigma)
     distance = np.abs(means[usable] - np.nanmedian(means[usable], axis=1, keepdims=True))
@@ -211,7 +211,7 @@ def _affected(loci: Loci, panel: Panel, controls: Controls, columns: Array, opti
         call = call_loci(measures, panel.polymorphic[:, None], options)[0]
         plain = (np.abs(measures.delta) >= AFFECTED_DELTA) | (measures.p < AFFECTED_P)
         for locus, index in zip(*np.nonzero(who & plain & np.isin(call, ["loss", "gain"])), strict=True):
-            found.setdefault(controls.column[index], f"Looks affected: {call[locus, index]} at {panel.name[locus]}.")
+            found.setdefault(index, f"Looks affected: {call[locus, index]} at {panel.name[locus]}.")
     return found
 
 

@@ -112,10 +112,12 @@ def _loci(loci: pd.DataFrame, person: Person, options: ScreenOptions) -> Section
                 f"Beyond it, p is below {options.alpha:g} and beta has moved by at least {options.min_delta:g}.",
             )
         )
-    skipped = [row for row in rows if row["call"] == "no-call"]
-    for reason in dict.fromkeys(column("reason", skipped)):
-        names = ", ".join(row["locus"] for row in skipped if row["reason"] == reason)
-        content.append(Text(text=f"Not assessed ({reason}): {names}.", tone="warning"))
+    remarks: dict[str, list[str]] = {}
+    for row in rows:
+        if isinstance(row["reason"], str):
+            status = "Not assessed" if row["call"] == "no-call" else "Not called"
+            remarks.setdefault(f"{status} ({row['reason']})", []).append(row["locus"])
+    content += [Text(text=f"{remark}: {', '.join(names)}.", tone="warning") for remark, names in remarks.items()]
     return Section(title="Loci", content=content or [Text(text="The panel is empty.", tone="warning")])
 
 

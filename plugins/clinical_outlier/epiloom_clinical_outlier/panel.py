@@ -11,6 +11,7 @@ from epiloom_clinical_outlier.probes import X, chromosome_number
 MOST_LOCI = 2000
 DOMAIN = 500_000  # loci this near each other answer to one imprinting centre
 
+MULTI_LOCUS = "multi-locus imprinting disturbance"
 BWS, SRS = "Beckwith-Wiedemann syndrome", "Silver-Russell syndrome"
 UPD7 = "paternal upd(7)", f"{SRS}, maternal upd(7)"
 CHR14 = "Temple syndrome", "Kagami-Ogata syndrome"
@@ -100,14 +101,15 @@ def choose_panel(files: Tables, genome: str) -> Panel:
 
 
 def disorder_by_locus(panel: Panel, call: Array) -> Array:
-    return np.where(call == "loss", panel.loss, np.where(call == "gain", panel.gain, ""))
+    fits = np.where(call == "loss", panel.loss, np.where(call == "gain", panel.gain, ""))
+    return np.where(np.isin(fits, fits[~panel.supporting]), fits, "")
 
 
 def disorders(panel: Panel, call: Array) -> list[str]:
     """The disorders that these calls fit, each with how many of its assessed loci agree."""
     fits = disorder_by_locus(panel, call)
     found = []
-    for name in dict.fromkeys(fits[(fits != "") & ~panel.supporting].tolist()):
+    for name in dict.fromkeys(fits[fits != ""].tolist()):
         assessed = ((panel.loss == name) | (panel.gain == name)) & (call != "no-call")
         found.append(f"{name} ({np.sum(fits == name)} of {assessed.sum()} loci)")
     return found

@@ -13,7 +13,7 @@ from epiloom_clinical_outlier.calls import affected_fraction, call_loci
 from epiloom_clinical_outlier.options import ScreenOptions
 from epiloom_clinical_outlier.outliers import outlier_regions, probe_table
 from epiloom_clinical_outlier.page import patient_page
-from epiloom_clinical_outlier.panel import disorder_by_locus, disorders, multi_locus
+from epiloom_clinical_outlier.panel import MULTI_LOCUS, disorder_by_locus, disorders, multi_locus
 from epiloom_clinical_outlier.people import ages_and_sexes
 from epiloom_clinical_outlier.prediction import Prediction, predict
 from epiloom_clinical_outlier.probes import site_keys
@@ -76,7 +76,7 @@ def _loci(reference: Reference, found: Assessment, failed: bool, options: Screen
         return np.diff(np.concatenate([[0], np.cumsum(np.abs(found.scores.z(kind)[rows]) > OUTLIER)])[offsets])
 
     def scored(values: Array) -> Array:
-        return np.where(call == "no-call", np.nan, values)
+        return np.where(failed | np.isnan(measures.z), np.nan, values)
 
     return pd.DataFrame(
         {
@@ -111,7 +111,7 @@ def _summary(
     predicted = prediction is not None and prediction.ranked[0][0] != prediction.normal
     reasons = [
         failed,
-        "Multi-locus imprinting disturbance." if disturbed else "",
+        f"{MULTI_LOCUS.capitalize()}." if disturbed else "",
         f"Called: {', '.join(changes)}." if changes else "",
         prediction.describe() if prediction and (predicted or prediction.near_tie) else "",
         "No locus of the panel could be assessed." if not failed and np.all(call == "no-call") else "",
@@ -122,7 +122,7 @@ def _summary(
         "loci_not_assessed": ";".join(names[call == "no-call"]) or None,
         "outlier_fraction": outlier_fraction,
         "abnormal_loci": ";".join(changes) or None,
-        "disorder": "; ".join(disorders(reference.panel, call)) or None,
+        "disorder": "; ".join([MULTI_LOCUS] * disturbed + disorders(reference.panel, call)) or None,
         "multi_locus": None if failed else disturbed,
     }
 

@@ -50,9 +50,8 @@ def report(rows: Tables, model: Model, design: Design, options: ScreenOptions) -
         left_out = tables["reference_samples.tsv"].query("role == 'left out'")
         if len(left_out):
             sections[-1].content.append(Table(title="Left out", columns=dict(left_out[["sample", "reason"]])))
-            names = ", ".join(left_out["sample"].head(10)) + (", ..." if len(left_out) > 10 else "")
             warnings.append(
-                f"{len(left_out)} sample(s) failed a check or look affected, and are not in the reference: {names}."
+                f"Left out of the reference, for a failed check or for looking affected: {_some(left_out['sample'])}."
             )
 
     count = {result: int((samples["result"] == result).sum()) for result in RESULTS}
@@ -60,6 +59,10 @@ def report(rows: Tables, model: Model, design: Design, options: ScreenOptions) -
     if failed := int((~controls["passed"].astype(bool)).sum()):
         summary += f" {failed} run control(s) failed."
     return Result(summary, _methods(reference, model, options), warnings, sections, tables)
+
+
+def _some(names: pd.Series) -> str:
+    return ", ".join(names.head(10)) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
 
 
 def _typed(samples: pd.DataFrame) -> pd.DataFrame:
@@ -159,6 +162,12 @@ def _warnings(
         warnings.append(
             f"{len(reference.panel.name) - assessed} of the panel's {len(reference.panel.name)} loci could not be "
             "assessed in any sample. A normal result says nothing of them."
+        )
+    marginal = samples["sample"].isin(model.private.get("members", ())) & samples["abnormal_loci"].notna()
+    if marginal.any():
+        warnings.append(
+            f"Controls that are only just beyond the reference range stay in it as normal variation: "
+            f"{_some(samples.loc[marginal, 'sample'])}. Take them out of the controls if you doubt them."
         )
     warnings += [
         f"The reference does not record its {what}, so these samples' {what} could not be checked against it."

@@ -43,6 +43,11 @@ class LocusProbes:
         running = np.cumsum(np.nan_to_num(values), axis=0, dtype=np.float64)
         return np.diff(np.concatenate([np.zeros((1, *values.shape[1:])), running])[self.offsets], axis=0)
 
+    def extremes(self, values: Array) -> Array:
+        """The least and the greatest of each locus's rows, skipping NaN. Meaningless for a locus without probes."""
+        padded = np.concatenate([values, np.full((1, values.shape[1]), np.nan)])
+        return np.array([pick.reduceat(padded, self.offsets, axis=0)[:-1] for pick in (np.fmin, np.fmax)])
+
     def means(self, beta: Array) -> tuple[Array, Array]:
         """Loci by people: the mean beta, NaN with under half of the probes, and the number of probes measured.
 
@@ -62,6 +67,7 @@ class Loci:
     prior: Prior
     curves: Curves
     scatter: Array  # variance of one probe about its locus, which each missing probe adds a share of
+    tail: Array  # degrees of freedom of the controls' locus scores; infinite if their tails are not heavy
 
 
 @dataclass(frozen=True)
@@ -74,7 +80,7 @@ class Stratum:
         parts = {
             "basis": self.smoother.basis,
             "prior": self.smoother.prior,
-            "shared": {"tail": self.smoother.tail, "scatter": self.loci.scatter},
+            "shared": {"tail": self.smoother.tail, "scatter": self.loci.scatter, "locus_tail": self.loci.tail},
             "locus_probes": self.loci.probes,
             "locus_prior": self.loci.prior,
             "locus_curves": self.loci.curves,
@@ -101,6 +107,7 @@ def open_stratum(name: str, arrays: Arrays) -> Stratum:
             Prior(**part("locus_prior")),
             Curves(**part("locus_curves")),
             shared["scatter"],
+            shared["locus_tail"],
         ),
     )
 
@@ -131,7 +138,7 @@ def fit_loci(panel: Panel, keys: Array, beta: Array, columns: Array, prior: Prio
     means, measured = probes.means(beta)
     within = probes.totals(deviations**2) - probes.totals(deviations) ** 2 / np.maximum(measured, 1)
     scatter = within.sum(axis=1) / np.maximum(np.maximum(measured - 1, 0).sum(axis=1), 1)
-    return Loci(probes, prior, fit_curves(means, columns, prior), scatter)
+    return Loci(probes, prior, fit_curves(means, columns, prior), scatter, tail=np.array(np.inf))
 
 
 @kernel

@@ -40,6 +40,18 @@ def fit_tail(t: Array) -> Array:
     return np.array([inner / special.stdtrit(fitted, MATCHED[0]), fitted])
 
 
+def heavy_tail(z: Array) -> float:
+    """Degrees of freedom of the unit-variance t that fits these scores, or infinity unless it clearly beats a normal."""
+    z = z[np.isfinite(z)]
+    dfs = np.geomspace(3, 100, 30)
+    fits = [
+        -len(z) * (special.betaln(0.5, df / 2) + np.log(df - 2) / 2) - (df + 1) / 2 * np.log1p(z**2 / (df - 2)).sum()
+        for df in dfs
+    ]
+    normal = -(len(z) * np.log(2 * np.pi) + np.sum(z**2)) / 2
+    return dfs[np.argmax(fits)] if max(fits) > normal + 1 else np.inf
+
+
 def z_scores(t: Array, tail: Array) -> Array:
     return _look_up(t.ravel(), _table(*tail.tolist())).reshape(t.shape)
 

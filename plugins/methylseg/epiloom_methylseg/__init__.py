@@ -52,7 +52,7 @@ class MethylSegOptions(Options):
         None,
         gt=0,
         lt=1,
-        description="Share of a PMD's CpGs that have lost methylation: 0.3, or 0.45 if sparse. Calibrated only",
+        description="Share of a PMD's CpGs that have lost methylation: 0.3, or 0.5 if sparse. Calibrated only",
     )
     max_gap: int | None = Field(
         None,

@@ -19,16 +19,17 @@ HOLDING, FIDELITY = 20_000, 0.8  # of the continuous-time HMM: bp in a state, an
 # A third of the genome lies in an array's gaps of over 100 kb, and more of its PMDs. So a region's size is judged
 # across gaps up to this long, although it is written in pieces.
 SPARSE_REACH = 1_000_000
+STREAK = 4
 DOMAIN, NONE = 4, -1  # beside the codes of the four clusters or states
 
 
 def segment(sample: Sample, model: Model, recipe: Recipe, male: bool) -> Iterator[Segmented]:
-    autosomal = np.zeros(2)  # low CpGs, and all
+    autosomal = np.zeros(2)  # CpGs in unmethylated islands, and all
     for track in tracks(sample, recipe):
-        if track.chrom not in SEX_CHROMOSOMES:
-            autosomal += track.totals[-1, LOWS], len(track)
-        elif track.chrom == "chrX" and track.totals[-1, LOWS] * autosomal[1] < 0.5 * autosomal[0] * len(track):
-            male = False  # whatever the sheet says: only an inactive X methylates so many of its islands
+        if male and track.chrom not in SEX_CHROMOSOMES:
+            autosomal += island_cpgs(track), len(track)
+        elif male and track.chrom == "chrX":  # the sheet may be wrong, or he may have two: their islands tell
+            male = island_cpgs(track) * autosomal[1] >= 0.4 * autosomal[0] * len(track)
         labels = label(track, model)
         path = hmm.sticky(labels) if recipe.hmm == "sticky" else hmm.continuous(labels, track.pos, HOLDING, FIDELITY)
         # An inactive X is partly methylated from end to end, and a female's Y probes read as noise.
@@ -45,11 +46,17 @@ def segment(sample: Sample, model: Model, recipe: Recipe, male: bool) -> Iterato
         )
 
 
+def island_cpgs(track: Track) -> int:
+    """The CpGs that begin a streak of low ones. An inactive X methylates most of its islands."""
+    lows = track.totals[:, LOWS]
+    return int(np.count_nonzero(lows[STREAK:] - lows[:-STREAK] == STREAK))
+
+
 def _named_runs(track: Track, path: Array, domain: Array, cuts: Array) -> Runs:
     runs = Runs.of(np.where(domain, np.int8(DOMAIN), path), cuts)
     names = plurality_names(runs.sums(track, LOWS), runs.sums(track, HIGHS), runs.sizes)
     names[runs.state == DOMAIN] = PMD
-    return replace(runs, state=names).join((names[1:] == names[:-1]) & ~np.isin(runs.first[1:], cuts))
+    return replace(runs, state=names).join((names[1:] == names[:-1]) & ~cuts[runs.first[1:]])
 
 
 def _clean(track: Track, path: Array, domain: Array, gaps: Array, recipe: Recipe) -> Runs:
@@ -67,5 +74,7 @@ def _clean(track: Track, path: Array, domain: Array, gaps: Array, recipe: Recipe
     runs = runs[(runs.state == PMD) | (runs.lengths(track) >= recipe.min_length) & (runs.sizes >= recipe.min_cpgs)]
     runs = runs.join((runs.state[1:] == runs.state[:-1]) & (runs.gaps(track) <= merge_gap))
 
-    pieces = Runs.of(runs.paint(len(track), NONE), np.union1d(gaps, runs.first[runs.first > 0]))
+    starts = gaps.copy()
+    starts[runs.first] = True
+    pieces = Runs.of(runs.paint(len(track), NONE), starts)
     return pieces[(pieces.state != NONE) & (pieces.sizes >= min(2, recipe.min_cpgs))]

@@ -11,7 +11,7 @@ CLUSTERS, COMPONENTS, STARTS = 4, 5, 10
 def fit_clusters(features: Array, seed: int, published: bool) -> Arrays:
     """The scaling, the rotation and the centres, which together place any CpG."""
     mean, sd = features.mean(axis=0), features.std(axis=0)
-    sd[sd < 1e-12] = 1
+    sd[sd < 1e-6] = np.inf  # a constant feature: scaling would blow its rounding errors up
     scaled = (features - mean) / sd
     components = np.linalg.eigh(scaled.T @ scaled)[1].T[::-1][:COMPONENTS]
     components *= np.sign(components[np.arange(COMPONENTS), np.abs(components).argmax(axis=1)])[:, None]

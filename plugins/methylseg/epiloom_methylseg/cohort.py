@@ -111,7 +111,9 @@ def case_only(tables: Tables, segmented: pd.Series, design: Design, shortest: in
             regions.append(only.assign(subject=name, sample=case))
             rows.append((name, case, group[case], megabases(own), megabases(theirs), megabases(only)))
     return {
-        "subjects.tsv": pd.DataFrame(rows, columns="subject sample group pmd_mb control_pmd_mb case_only_mb".split()),
+        "subjects.tsv": pd.DataFrame(
+            rows, columns=["subject", "sample", "group", "pmd_mb", "control_pmd_mb", "case_only_mb"]
+        ),
         "case_only_pmds.tsv": pd.concat(regions or [NO_SPANS.assign(subject="")], ignore_index=True)[
             ["subject", "sample", "chrom", "start", "end"]
         ],

@@ -35,12 +35,18 @@ def chunks(track: Track, windows: list[int]) -> Iterator[tuple[slice, Array]]:
 
 @kernel
 def _summarise(pos: Array, totals: Array, rows: Array, reach: int, first: int, out: Array, column: int) -> None:
-    stop = first
+    stop, last = first, len(pos) - 1
     for i in range(len(rows)):
-        centre = pos[rows[i]]
-        while pos[first] < centre - reach:
+        left, right = pos[rows[i]] - reach, pos[rows[i]] + reach
+        # A window's edge mostly moves by a few CpGs. Counting those spares the loops a mispredicted branch.
+        passed = entered = 0
+        for ahead in range(4):
+            passed += pos[min(first + ahead, last)] < left
+            entered += pos[min(stop + ahead, last)] <= right
+        first, stop = first + passed, min(stop + entered, last + 1)
+        while pos[first] < left:
             first += 1
-        while stop < len(pos) and pos[stop] <= centre + reach:
+        while stop <= last and pos[stop] <= right:
             stop += 1
         n = stop - first
         mean = (totals[stop, BETA] - totals[first, BETA]) / n

@@ -16,8 +16,18 @@ def symmetric(diagonal: float, k: int) -> Array:
 
 def sticky(labels: Array) -> Array:
     """The sticky HMM's Viterbi path."""
-    transition, emission = np.log(symmetric(STAY, 4)[0]), np.log(symmetric(STICKY_FIDELITY, 4)[0])
-    return _switching_path(labels, transition[0] - transition[1], emission[0] - emission[1])
+    return _switching_path(labels, np.full(len(labels), _log_odds(STAY)), _log_odds(STICKY_FIDELITY))
+
+
+def continuous(labels: Array, pos: Array, holding: float, fidelity: float) -> Array:
+    """The Viterbi path when states last `holding` bp on average: the longer a gap, the cheaper a switch in it."""
+    gaps = np.diff(pos, prepend=pos[0]).clip(1, 20 * holding)
+    return _switching_path(labels, np.log(1 + 4 / (np.exp(gaps * (4 / 3 / holding)) - 1)), _log_odds(fidelity))
+
+
+def _log_odds(chance: float) -> float:
+    """Against any one of the three other states."""
+    return float(np.log(3 * chance / (1 - chance)))
 
 
 def published_sticky(labels: Array, k: int) -> Array:
@@ -28,12 +38,6 @@ def published_sticky(labels: Array, k: int) -> Array:
     model.startprob_ = np.full(k, 1 / k)
     model.transmat_, model.emissionprob_ = symmetric(STAY, k), symmetric(STICKY_FIDELITY, k)
     return model.predict(labels[:, None])
-
-
-def continuous(labels: Array, pos: Array, holding: float, fidelity: float) -> Array:
-    """The likeliest state at each CpG when states last `holding` bp on average, and nothing is fitted."""
-    memory = np.exp(-4 / 3 * np.diff(pos) / holding)[:, None, None]
-    return posterior(labels, (1 - memory) / 4 + memory * np.eye(4), symmetric(fidelity, 4)).argmax(axis=1)
 
 
 def published_continuous(labels: Array, pos: Array, k: int) -> Array:
@@ -108,13 +112,13 @@ def posterior(labels: Array, steps: Array, emission: Array) -> Array:
 
 
 @kernel
-def _switching_path(labels: Array, penalty: float, reward: float) -> Array:
+def _switching_path(labels: Array, penalties: Array, reward: float) -> Array:
     """Viterbi for a symmetric model, in which a state either goes on or starts from the best so far."""
     n = len(labels)
     score, switched, leader = np.zeros(4), np.empty(n, dtype=np.uint8), np.empty(n, dtype=np.int8)
     best = 0
     for i in range(n):
-        floor, bits = score[best] - penalty, 0
+        floor, bits = score[best] - penalties[i], 0
         for state in range(4):
             bits |= (score[state] < floor) << state
             score[state] = max(score[state], floor)

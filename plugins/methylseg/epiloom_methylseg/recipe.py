@@ -11,7 +11,7 @@ BY_METHOD: dict[str, dict[str, Any]] = {
 }
 BY_LAYOUT: dict[str, dict[str, Any]] = {
     "dense": {"hmm": "sticky", "pmd_share": 0.3, "max_gap": 25_000},
-    "sparse": {"hmm": "continuous", "pmd_share": 0.45, "max_gap": 100_000},
+    "sparse": {"hmm": "continuous", "pmd_share": 0.5, "max_gap": 100_000},
 }
 WINDOWS = {
     ("calibrated", "dense"): [500, 40_000, 450_000],

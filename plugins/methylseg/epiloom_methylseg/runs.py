@@ -19,9 +19,10 @@ class Runs:
 
     @classmethod
     def of(cls, states: Array, cuts: Array | None = None) -> Self:
-        """The runs of equal values; one also starts at each row in `cuts`."""
-        first = np.flatnonzero(states[1:] != states[:-1]) + 1
-        first = np.append(0, first if cuts is None else np.union1d(first, cuts))
+        """The runs of equal values; one also starts at each row that `cuts` marks."""
+        starts = np.ones(len(states), dtype=bool)
+        np.not_equal(states[1:], states[:-1], out=starts[1:])
+        first = np.flatnonzero(starts if cuts is None else starts | cuts)
         return cls(first, np.append(first[1:], len(states)), states[first])
 
     def __len__(self) -> int:
@@ -85,5 +86,5 @@ def concatenate(parts: list[Arrays]) -> Arrays:
 
 
 def after_gaps(track: Track, gap: int) -> Array:
-    """The rows that lie more than `gap` bp beyond the one before."""
-    return np.flatnonzero(np.diff(track.pos) > gap) + 1
+    """True at each CpG that lies more than `gap` bp beyond the one before."""
+    return np.append(False, np.diff(track.pos) > gap)

@@ -52,12 +52,13 @@ def segment_sample(sample: Sample, model: Model, design: Design, options: Methyl
             parts["cpgs"][chrom] = _cpgs(each, recipe)
 
     nothing = {"": {name: np.empty(0, kind) for name, kind in REGION_COLUMNS.items()}}
-    raw, cleaned = (_table(parts.pop(name, nothing)) for name in ("raw", "cleaned"))
+    raw, cleaned = (_columns(parts.pop(name, nothing)) for name in ("raw", "cleaned"))
     files = {"{}.bed": _bed(cleaned), "raw/{}.bed": _bed(raw), "regions/{}.tsv": _named(cleaned, "state")}
     if "cpgs" in parts:
-        files["cpgs/{}.tsv.gz"] = _named(_table(parts.pop("cpgs")), "label", "state")
+        files["cpgs/{}.tsv.gz"] = _named(_columns(parts.pop("cpgs")), "label", "state")
     summary = _summary(cleaned, n_cpgs, unsuited or ("ok" if n_cpgs else "no CpG passes the filters"))
-    tables = {name: _table(part).astype({"chrom": str}) for name, part in parts.items()}
+    stackable = {name: _columns(part) for name, part in parts.items()}
+    tables = {name: _named(each | {"chrom": np.asarray(each["chrom"])}) for name, each in stackable.items()}
     record = summary | {"model": model.checksum, "settings": asdict(recipe)}
     return SampleResult({"samples.tsv": pd.DataFrame([summary]), **tables}, record, files)
 
@@ -78,29 +79,33 @@ def _segment(sample: Sample, model: Model, design: Design, recipe: Recipe) -> It
     return calibrated.segment(sample, model, recipe, male)
 
 
-def _table(by_chrom: dict[str, Arrays]) -> pd.DataFrame:
+def _columns(by_chrom: dict[str, Arrays]) -> dict[str, Any]:
     sizes = [len(next(iter(part.values()))) for part in by_chrom.values()]
     chrom = pd.Categorical.from_codes(np.repeat(np.arange(len(sizes)), sizes), list(by_chrom))
-    return pd.DataFrame({"chrom": chrom, **concatenate(list(by_chrom.values()))}, copy=False)
+    return {"chrom": chrom, **concatenate(list(by_chrom.values()))}
 
 
-def _named(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
-    return table.assign(**{name: pd.Categorical.from_codes(table[name], NAMES) for name in columns})
-
-
-def _bed(regions: pd.DataFrame) -> pd.DataFrame:
-    """BED9, in which the last column colours the region and the score is 1,000 times its mean beta."""
-    return _named(regions[["chrom", "start", "end", "state"]], "state").assign(
-        score=np.rint(1000 * regions["beta"].to_numpy()).astype(np.int64),
-        strand=pd.Categorical.from_codes(np.zeros(len(regions), np.int8), ["."]),
-        thick_start=regions["start"],
-        thick_end=regions["end"],
-        rgb=pd.Categorical.from_codes(regions["state"], RGB),
+def _named(columns: dict[str, Any], *states: str) -> pd.DataFrame:
+    """A table, with the states in these columns spelt out."""
+    return pd.DataFrame(
+        columns | {name: pd.Categorical.from_codes(columns[name], NAMES) for name in states}, copy=False
     )
 
 
-def _summary(cleaned: pd.DataFrame, n_cpgs: int, status: str) -> dict[str, Any]:
-    state, start, end, sizes, beta = (cleaned[name].to_numpy() for name in ("state", "start", "end", "n_cpgs", "beta"))
+def _bed(regions: dict[str, Any]) -> pd.DataFrame:
+    """BED9, in which the last column colours the region and the score is 1,000 times its mean beta."""
+    columns = {name: regions[name] for name in ("chrom", "start", "end", "state")} | {
+        "score": np.rint(1000 * regions["beta"]).astype(np.int64),
+        "strand": pd.Categorical.from_codes(np.zeros_like(regions["state"]), ["."]),
+        "thick_start": regions["start"],
+        "thick_end": regions["end"],
+        "rgb": pd.Categorical.from_codes(regions["state"], RGB),
+    }
+    return _named(columns, "state")
+
+
+def _summary(cleaned: dict[str, Any], n_cpgs: int, status: str) -> dict[str, Any]:
+    state, start, end, sizes, beta = (cleaned[name] for name in ("state", "start", "end", "n_cpgs", "beta"))
     megabases = np.bincount(state, end - start, minlength=4) / 1e6 if n_cpgs else np.full(4, np.nan)
     pmd = state == PMD
     return {

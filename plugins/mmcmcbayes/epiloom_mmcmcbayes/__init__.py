@@ -59,7 +59,7 @@ class Options(epiloom.Options):
         (0.5, 0.8, 1.05), description="Published: the decision value to exceed at each stage, comma-separated"
     )
     priors_case: Numbers = Field(
-        (), description="Published: the cases' first prior as alpha,mu,sigma2; by default from the data"
+        (), description="Published: the cases' first prior as alpha,mu,sigma2 in natural-log M; by default from the data"
     )
     priors_baseline: Numbers = Field((), description="Published: the same for the baseline group")
     nburn: int = Field(5000, ge=0, le=10**8, description="Published: draws discarded from each chain")

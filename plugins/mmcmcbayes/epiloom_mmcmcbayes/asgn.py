@@ -26,8 +26,12 @@ LOG_2PI = math.log(2 * math.pi)
 @dataclass(frozen=True)
 class Fit:
     log_marginal: float  # natural log
-    summary: pd.DataFrame  # a row for each of alpha, mean and sd: posterior `mean`, and 95% `low` and `high`
+    estimates: Array  # alpha, mean and sd by posterior mean and 95% limits
     draws: Array  # evenly spaced draws from the posterior, by alpha, mean and sd
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        return pd.DataFrame(self.estimates, PARAMETERS, ["mean", "low", "high"])
 
     def density(self, y: ArrayLike) -> Array:
         """The posterior predictive density at `y`."""
@@ -50,11 +54,11 @@ def fit_asgn(y: ArrayLike, centre: float | None = None, scale: float | None = No
     lattice = _lattice(values, 0.8)
     log_marginal = _log_sum(lattice[:, 3])
     weights = np.exp(lattice[:, 3] - log_marginal)
-    points = lattice[:, :3] * [1, scale, scale] + [0, centre, 0]
-    limits = np.array([_interval(column, weights) for column in points.T])
-    summary = pd.DataFrame({"mean": weights @ points, "low": limits[:, 0], "high": limits[:, 1]}, PARAMETERS)
-    draws = points[np.searchsorted(np.cumsum(weights), (np.arange(400) + 0.5) / 400)]
-    return Fit(log_marginal - len(values) * math.log(scale), summary, draws)
+    points = lattice[:, 0], centre + scale * lattice[:, 1], scale * lattice[:, 2]
+    estimates = np.array([[weights @ column, *_interval(column, weights)] for column in points])
+    drawn = np.searchsorted(np.cumsum(weights), (np.arange(400) + 0.5) / 400)
+    draws = np.column_stack([column[drawn] for column in points])
+    return Fit(log_marginal - len(values) * math.log(scale), estimates, draws)
 
 
 def standardise(y: ArrayLike, centre: float | None, scale: float | None) -> tuple[Array, float, float]:
@@ -74,9 +78,10 @@ def standardise(y: ArrayLike, centre: float | None, scale: float | None) -> tupl
 
 def _interval(values: Array, weights: Array) -> Array:
     """Equal-tailed 95% limits. A lattice point stands for its cell, so half its weight lies on each side."""
-    levels, level = np.unique(values, return_inverse=True)
-    mass = np.bincount(level, weights)
-    return np.interp([0.025, 0.975], np.cumsum(mass) - mass / 2, levels)
+    bins = ((values - values.min()) * (2000 / np.ptp(values))).astype(np.int64)
+    mass, moment = np.bincount(bins, weights), np.bincount(bins, weights * values)
+    mass, moment = mass[mass > 0], moment[mass > 0]
+    return np.interp([0.025, 0.975], np.cumsum(mass) - mass / 2, moment / mass)
 
 
 @kernel
@@ -170,7 +175,7 @@ def _lattice(y: Array, step: float) -> Array:
             cell = d_alpha * math.cosh(index * d_alpha) * d_shift * d_log_sd
             constant = prior + math.log(cell) + n * math.log(spread / (2 + alpha**2)) - alpha**2 / (2 * ALPHA_VARIANCE)
 
-            stagger = index * 0.382 % 1 - 0.5  # slices out of step make smooth margins, and so steady quantiles
+            stagger = index * 0.618 % 1 - 0.5  # slices out of step make smooth margins, and so steady quantiles
             box[0], box[1] = round(peak_shift / d_shift) + 1, round(peak_shift / d_shift)
             box[2] = box[3] = round((peak_log_sd - log_sd0) / d_log_sd)
             edge[:] = np.inf

@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from epiloom import Array, Block, Design, Run
+from epiloom import Array, Block, Design, InputError, Run
 from epiloom.intervals import runs, span_rows
 from epiloom_mmcmcbayes import Options
 from epiloom_mmcmcbayes.asgn import log_shape_factor
@@ -16,25 +17,44 @@ from epiloom_mmcmcbayes.effects import compare, effects
 from epiloom_mmcmcbayes.scan import scan
 from epiloom_mmcmcbayes.scores import loadings, normal_scores
 
+BATCH = 2**19  # values scanned at a time, in whole runs, so that they stay in the processor's cache
 HIGHEST_RATE = 0.01  # regions per CpG. Correlated false regions would otherwise vouch for each other
 PRIOR_CPGS = 1000  # the rate's prior is worth one region in so many CpGs
 
 
 def fit(block: Block, design: Design, options: Options, run: Run) -> pd.DataFrame:
-    comparison = compare(design)
+    comparison, samples = compare(design), design.samples
+    if not comparison.estimable:
+        raise InputError(
+            "mmcmcbayes has too few subjects for this many covariates and batches: none is left to show how "
+            "subjects vary. Leave out a covariate or a batch."
+        )
     rows, offsets = _runs(block, comparison.case, options)
-    usable = block.take(rows)
-    scores = normal_scores(usable, design.samples, comparison.nuisance, run.seed)
+    starts = np.flatnonzero(np.diff(offsets[:-1] * len(samples) // BATCH, prepend=-1))
+    found = [np.empty((0, 4))]
+    for first, stop in pairwise([*starts, len(offsets) - 1]):
+        batch = rows[offsets[first] : offsets[stop]]
+        cpgs = block.take(batch)
+        scores = normal_scores(cpgs, samples, comparison.nuisance, run.seed)
+        spans, *evidence = _candidates(cpgs, scores, offsets[first : stop + 1] - offsets[first], comparison, options)
+        found.append(np.column_stack([batch[spans[:, 0]], batch[spans[:, 1] - 1] + 1, *evidence]))
+    first, stop, weight, log_bf = np.concatenate(found).T
+    regions = pd.DataFrame({"first": first, "stop": stop}, dtype=np.int64)
+    # The prior odds are per unit of the rate of regions, until `gather` has learned that.
+    return effects(replace(block, regions=regions), design).assign(log10_bf=log_bf / math.log(10), prior_odds=weight)
+
+
+def _candidates(
+    cpgs: Block, scores: Array, offsets: Array, comparison: Comparison, options: Options
+) -> tuple[Array, Array, Array]:
+    """The candidates' spans, prior weights and log Bayes factors."""
     spans, evidence = scan(comparison.parts(scores), comparison.edges, comparison.constants, offsets, options.min_cpgs)
     weight, log_bf = evidence.T
     # The best window holds most of a region's evidence, so its exact factor corrects the normal model's average.
     core, ends = span_rows(spans[:, 2], spans[:, 3])
     sums = np.add.reduceat(scores[core], ends[:-1])
-    y = _even_spread(sums, loadings(usable.take(core)), ends, comparison.nuisance)
-    log_bf += log_bayes_factors(y, comparison) - comparison.log_factor(sums)
-    regions = pd.DataFrame({"first": rows[spans[:, 0]], "stop": rows[spans[:, 1] - 1] + 1})
-    # The prior odds are per unit of the rate of regions, until `gather` has learned that.
-    return effects(replace(block, regions=regions), design).assign(log10_bf=log_bf / math.log(10), prior_odds=weight)
+    y = _even_spread(sums, loadings(cpgs.take(core)), ends, comparison.nuisance)
+    return spans, weight, log_bf + log_bayes_factors(y, comparison) - comparison.log_factor(sums)
 
 
 def _runs(block: Block, case: Array, options: Options) -> tuple[Array, Array]:

@@ -27,6 +27,15 @@ def residuals(y: Array, columns: Array) -> Array:
     return y - (y @ columns) @ columns.T
 
 
+@kernel
+def _sums_by(y: Array, codes: Array, count: int) -> Array:
+    sums = np.zeros((len(y), count))
+    for row in range(len(y)):
+        for column in range(len(codes)):
+            sums[row, codes[column]] += y[row, column]
+    return sums
+
+
 @dataclass(frozen=True)
 class Subjects:
     """Sums over each subject's samples, without a samples-by-subjects matrix."""
@@ -38,11 +47,11 @@ class Subjects:
         return np.bincount(self.codes)
 
     def sums(self, y: Array) -> Array:
-        order = np.argsort(self.codes, kind="stable")
-        return np.add.reduceat(y[..., order], np.cumsum(self.sizes) - self.sizes, axis=-1)
+        sums = _sums_by(np.ascontiguousarray(np.atleast_2d(y)), self.codes, len(self.sizes))
+        return sums.reshape(*y.shape[:-1], len(self.sizes))
 
     def means(self, y: Array) -> Array:
-        return (self.sums(y) / self.sizes)[..., self.codes]
+        return (self.sums(y) / self.sizes).take(self.codes, axis=-1)
 
     def whiten(self, y: Array) -> Array:
         """Make samples independent if half the variance lies between subjects. Only power rests on that half."""
@@ -98,7 +107,9 @@ class Comparison:
         if not df_within:
             between, within = between + within, 0.0
         # With no subjects to spare, an effect that rests on differences between them has no known variance.
-        self.estimable = bool(df_between) or shared < 1e-9 * total
+        self.estimable = df_between > 0 or shared < 1e-9 * total
+        if not self.estimable:
+            return
         self.strata = np.sqrt([between / max(df_between, 1), within / max(df_within, 1)])
         extra = np.array([-1.0, 0.0, 20.0])  # subjects' variance over the samples', less the 1 that was assumed
         squares = df_between + extra * trace, df_between + 2 * extra * trace + extra**2 * trace2

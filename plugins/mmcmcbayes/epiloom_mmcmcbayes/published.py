@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 from zlib import crc32
 
 import numpy as np
@@ -83,7 +84,7 @@ def _sample_means(block: Block, first: int, stop: int) -> Array:
 def split(n: int, splits: int) -> list[tuple[int, int]]:
     """First and stop of the pieces into which R's `cut` divides n rows."""
     edges = np.unique([0, *np.linspace(1, n, min(splits, n) + 1)[1:].astype(int)]).tolist()
-    return list(zip(edges[:-1], edges[1:], strict=True))  # noqa: RUF007
+    return list(pairwise(edges))
 
 
 def decide(

@@ -76,7 +76,7 @@ def _groups(top: Block, design: Design, most: int) -> Iterator[Group]:
     for region, y in zip(top.regions["region"][:most], region_means(top.m(rows), offsets), strict=False):
         observed = ~np.isnan(y)
         comparison, group = compare(design, observed), design.group[observed]
-        if not comparison.estimable or np.bincount(group).min() < 2:
+        if not comparison.estimable or np.bincount(group).min() < 2 or np.ptp(y[observed]) < 1e-6:
             continue
         y = comparison.adjusted(y[None, observed])[0]
         centre, scale = y.mean(), y.std()

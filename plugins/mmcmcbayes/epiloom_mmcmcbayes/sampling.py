@@ -1,5 +1,6 @@
 """The same posterior as `asgn.fit_asgn`, sampled by PyMC."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,6 +31,8 @@ def sample_asgn(
     """Sample by sequential Monte Carlo, which crosses between modes where NUTS does not."""
     if problems := missing_pymc():
         raise InputError(*problems)
+    # ArviZ announces its next release, and PyTensor misses a BLAS that this model does not use.
+    warnings.filterwarnings("ignore", r"\s*ArviZ is undergoing|PyTensor could not link")
     import arviz as az
     import pymc as pm
 

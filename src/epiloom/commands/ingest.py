@@ -9,6 +9,7 @@ import click
 
 from epiloom.commands.task import OUT, executable, named, parts, staged, threads
 from epiloom.parallel import each
+from epiloom.problems import Problems
 
 if TYPE_CHECKING:
     from epiloom.cohort import Plan
@@ -39,7 +40,11 @@ def read(rows: tuple[int, ...], absent: tuple[int, ...]) -> None:
     plan = _plan()
     samples = [plan.sheet.samples[row] for row in (*rows, *absent)]
     files = {name: named(Path("files", str(n)), plan.sample_files[name]) for n, name in enumerate(samples, 1)}
-    each(lambda name: assemble.read(plan, name, files[name], OUT), samples, threads())
+    problems = Problems()
+    for name, file in files.items():
+        with problems.gathered():
+            assemble.read(plan, name, file, OUT)
+    problems.stop()
 
 
 def lay_out() -> None:
@@ -47,7 +52,7 @@ def lay_out() -> None:
     from epiloom.steps import assemble
 
     OUT.mkdir(exist_ok=True)
-    assemble.lay_out(_plan(with_files=True), parts(), OUT)
+    assemble.lay_out(_plan(with_files=True), parts(), OUT, threads())
 
 
 def split() -> None:
@@ -70,7 +75,7 @@ def assemble() -> None:
 
     cohort = Cohort.model_validate_json(Path("cohort.json").read_bytes())
     (part,) = Path("part").iterdir()
-    assemble.assemble(_plan(), cohort, part, parts(), OUT)
+    assemble.assemble(_plan(), cohort, part, parts(), OUT, threads())
 
 
 main = executable("Read and check the input, and cut it into blocks.", matrix, read, lay_out, split, assemble)

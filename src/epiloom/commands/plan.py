@@ -47,7 +47,7 @@ def engine(key: str) -> None:
     name = {snake(name): name for name in (*settings.engines, settings.finder)}.get(key)
     if name is None:
         raise InputError(f"--images.{key} names neither a step nor a chosen engine ({', '.join(settings.engines)}).")
-    job = plan_job(name, options_of(params, name), plan_design(params, copies))
+    job = plan_job(name, options_of(params, name), plan_design(params, copies, name))
     Path("job.json").write_text(job.model_dump_json(), encoding="utf-8")
 
 

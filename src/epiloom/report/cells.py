@@ -56,4 +56,6 @@ def _style(numbers: list[float]) -> str:
     largest = max(sizes)
     if not 1e-3 <= largest < 1e9 or (min(numbers) >= 0 and largest <= 1 and min(sizes) < largest / 100):
         return "#.3g"
-    return f",.{max(2, 2 - math.floor(math.log10(largest))) if largest < 1000 else 1}f"
+    if largest >= 1000 or all(round(size, 1) == size for size in sizes):
+        return ",.1f"
+    return f",.{max(2, 2 - math.floor(math.log10(largest)))}f"

@@ -7,7 +7,6 @@ import pandas as pd
 
 from epiloom.intervals import region_names
 from epiloom.overlap import COORDINATES, clusters, pairs
-from epiloom.report.cells import counted
 from epiloom.report.region_tests import region_table
 from epiloom.report.study import Finding, Study
 from epiloom.sections import Section, Table, Text, Upset
@@ -145,7 +144,7 @@ def _in_domain(tests: list[Finding], name: str, domain: pd.DataFrame) -> Section
     size = (domain["end"] - domain["start"]).sum() / 1e6
     return Section(
         title=f"Regions in {name}",
-        description=f"Most samples share {counted(len(domain), f'{name} domains')}, of {size:,.1f} Mb in all. "
+        description=f"{size:,.1f} Mb are {name} in most samples. "
         "A region is inside if they cover at least half of it. A call there may reflect the domain, not its gene.",
         content=[Table(columns=dict(pd.DataFrame(map(row, tests))))],
     )

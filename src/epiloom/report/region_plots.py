@@ -21,7 +21,8 @@ def region_plots(top: Block, design: Design) -> list[list[Figure]]:
     for region in top.regions.astype(object).where(top.regions.notna(), None).to_dict("records"):
         count = region["stop"] - region["first"]
         rows = region["first"] + np.linspace(0, count - 1, min(count, MOST_CPGS)).round().astype(int)
-        title = region["region"] + (f" ({region['gene']})" if region["gene"] else "")
+        near = "near " if region["distance"] else ""
+        title = region["region"] + (f" ({near}{region['gene']})" if region["gene"] else "")
         note = f" {len(rows)} of its {count:,} CpGs are shown, evenly spaced." if len(rows) < count else ""
         draw = _by_group if design.levels else _trends
         figures.append(draw(top.values[rows], positions[rows], design, region, title, note))

@@ -22,6 +22,7 @@ HEADERS = {
     "region": "Region",
     "name": "Name",
     "gene": "Nearest gene",
+    "distance": "Distance (bp)",
     "context": "Context",
     "n_cpgs": "CpGs",
     "contrast": "Contrast",

@@ -41,7 +41,8 @@ def run_page(study: Study, overview: Overview, loci: pd.DataFrame, record: Mappi
         "report.html",
         (*sample_page.SCRIPTS, "tables.js"),
         overview=overview,
-        chapters=[chapter for chapter in chapters if chapter.sections or chapter.description],
+        levels=study.levels,
+        chapters=[chapter for chapter in chapters if chapter.sections or chapter.title in overview.found],
         time=record["time"][:16].replace("T", " "),
     )
 
@@ -52,6 +53,7 @@ def _samples(study: Study) -> Table:
     used = filter(None, ["sample", roles.phenotype, *roles.covariates, *roles.batch, roles.subject])
     columns: dict[str, Any] = {name: sheet.columns[name] for name in used}
     checks = study.checks.set_index("sample").reindex(sheet.samples).dropna(axis=1, how="all")
+    checks = checks[[*checks.select_dtypes(exclude="number"), *checks.select_dtypes("number")]]
     for name, column in Table(columns=dict(checks)).columns.items():
         columns[name if columns.get(name, column) == column else f"{name} (QC)"] = column
     table = Table(
@@ -80,8 +82,7 @@ def _engine(finding: Finding, study: Study, outdir: Path) -> Chapter:
         for section in finding.sections
     ]
     shared = region_sections(finding, study) if job.kind == "region-test" else []
-    description = f"{job.description.rstrip('.')}. {finding.summary}"
-    return Chapter(job.name, shared + own, description, "published method" if finding.published else "")
+    return Chapter(job.name, shared + own, job.description, "published method" if finding.published else "")
 
 
 def _rows(table: Table, rows: list[int]) -> Table:

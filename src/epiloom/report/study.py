@@ -66,6 +66,15 @@ class Study:
         sheet, excluded = self.cohort.sheet, self.cohort.excluded
         return build_design(sheet.keep(name for name in sheet.samples if name not in excluded), self.cohort.roles)
 
+    @property
+    def levels(self) -> list[str]:
+        """Of the phenotype, the baseline first; none if it is continuous or absent."""
+        if self.tests:
+            return list(self.design.levels)
+        roles = self.cohort.roles
+        cells = self.cohort.sheet.columns.get(roles.phenotype or "", []) if roles.baseline else []
+        return sorted(set(filter(None, cells)), key=lambda level: (level != roles.baseline, level))
+
     @cached_property
     def left_out(self) -> list[LeftOut]:
         """What ingest and QC dropped, and the regions that an engine could not test."""

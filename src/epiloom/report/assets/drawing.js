@@ -98,7 +98,11 @@ function yAxis(root, y, right, label, least, start = 0) {
   return left;
 }
 
-function colouring(names, given = []) {
+// The phenotype's levels keep their colours in every figure, whoever made it.
+const LEVELS = JSON.parse(document.body.dataset.levels ?? "[]").slice(0, PALETTE.length);
+
+function colouring(names, given) {
+  if (!given.length && names.every((name) => LEVELS.includes(name))) return new Map(LEVELS.map((name, i) => [name, PALETTE[i]]));
   const colours = new Map(given), taken = given.map(([, colour]) => colour.toLowerCase());
   const free = taken.length < PALETTE.length ? PALETTE.filter((colour) => !taken.includes(colour)) : PALETTE;
   [...new Set(names)].filter((name) => !colours.has(name)).forEach((name, i) => colours.set(name, free[i % free.length]));

@@ -79,7 +79,7 @@ function drawBars(root, figure, width) {
       return { name, from, to: from + value, y: rows.middle(row) + thick * ((stacked ? 0 : lane) - lanes / 2) };
     });
   });
-  const x = scale(extent([0, bars.map((bar) => bar.to)]), rows.left, width - MARGIN), gap = lanes > 1 && thick > 6 ? 1 : 0;
+  const x = scale(extent([0, bars.map((bar) => bar.to * 1.03)]), rows.left, width - MARGIN), gap = lanes > 1 && thick > 6 ? 1 : 0;
   xAxis(root, x, top, rows.bottom, figure.value_label, xTicks(x, leastStep(series.map(([, values]) => values))));
   fillAll(root, bars.map((bar) => [colours.get(bar.name), box(x(bar.from), bar.y, x(bar.to) - x(bar.from), thick - gap)]));
   const tell = (row) => [categories[row], ...series.map(([name, values]) => `${name}: ${number(values[row])}`)];
@@ -108,7 +108,7 @@ function drawHeatmap(root, figure, width) {
   const gap = Math.min(step, rows.step) > 8 ? 1 : -0.3;
   const cell = (row, column) => box(rows.left + column * step, 42 + row * rows.step, step - gap, rows.step - gap);
   fillAll(root, values.flatMap((cells, row) => cells.map((value, column) => [shade(value), cell(row, column)])));
-  const level = widest(columns) < step - 4, room = level ? 12 : step < 9 ? 0 : Math.min(widest(columns), 170);
+  const level = widest(columns) < step - 4, room = level ? 12 : step < 6.5 ? 0 : Math.min(widest(columns), 170);
   (room ? columns : []).forEach((name, column) => {
     const middle = rows.left + (column + 0.5) * step;
     if (level) write(root, name, middle, rows.bottom + 12, "middle");
@@ -159,8 +159,9 @@ function drawRanges(root, figure, width) {
 
 function drawUpset(root, figure, width) {
   const { sets, combinations, counts } = figure, floor = 200, rows = lines(root, sets, floor + 6, width, 22);
-  const y = scale(extent([0, counts]), floor, 20), left = yAxis(root, y, width - MARGIN, figure.value_label, 1, rows.left);
-  const step = Math.min(72, (width - MARGIN - left) / counts.length);
+  const y = scale(extent([0, counts]), floor, 20), right = Math.min(width - MARGIN, Math.max(rows.left, 70) + 72 * counts.length);
+  const left = yAxis(root, y, right, figure.value_label, 1, rows.left);
+  const step = (right - left) / counts.length;
   combinations.forEach((members, column) => {
     const middle = left + (column + 0.5) * step, places = sets.map((_, row) => [middle, rows.middle(row)]);
     const joined = places.filter((_, row) => members.includes(sets[row]));

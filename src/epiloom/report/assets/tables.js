@@ -1,5 +1,6 @@
 // Sorting, search and paging for the report's tables, and rows that open figures.
 
+const PRINTED_ROWS = 100;
 const collator = new Intl.Collator("en", { numeric: true });
 
 function enliven(holder) {
@@ -11,7 +12,8 @@ function enliven(holder) {
 
   function show() {
     const text = (row) => (row.words ??= [...row.cells].map((cell) => cell.textContent).join("\t").toLowerCase());
-    const found = rows.filter((row) => words.every((word) => text(row).includes(word))), shown = found.slice(0, limit);
+    const found = rows.filter((row) => words.every((word) => text(row).includes(word))), printing = document.body.classList.contains("printing");
+    const shown = found.slice(0, printing ? Math.max(limit, PRINTED_ROWS) : limit);
     for (const row of shown) row.hidden = false;
     body.replaceChildren(...shown);
     if (!paged) return;
@@ -31,7 +33,7 @@ function enliven(holder) {
     show();
   }
 
-  if (all.length > 5) {
+  if (paged || (all.length > 5 && all[0].cells.length > 2)) {
     const search = add(heading, "input", { type: "search", placeholder: "Search", ariaLabel: "Search this table" });
     search.oninput = () => show((words = search.value.toLowerCase().split(/\s+/)));
   }
@@ -50,6 +52,7 @@ function enliven(holder) {
     }
     Object.assign(all[i], { tabIndex: 0, onclick: open, onkeydown: open }).classList.toggle("open", i === 0);
   });
+  for (const event of ["beforeprint", "afterprint"]) addEventListener(event, show);
   show();
 }
 

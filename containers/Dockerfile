@@ -1,0 +1,66 @@
+# One target for each executable, with only the libraries that it imports. `images.py` builds them all.
+#
+#   core ─┬─ plan, report
+#         └─ compiled ─┬─ ingest, regions
+#                      └─ statistics ─┬─ dmr
+#                                     └─ learning ─── segment, screen
+#
+# Epiloom itself is the last layer of each, so a new release moves a few megabytes.
+
+ARG BASE=docker.io/library/python:3.11-slim-bookworm
+
+FROM ${BASE} AS core
+# Nextflow measures a task with ps.
+RUN command -v ps || (apt-get update && apt-get install -y --no-install-recommends procps && rm -r /var/lib/apt/lists/*)
+RUN python3 -m venv /opt/epiloom
+# Kernels are compiled for any processor of the architecture, since the machine that runs a task is not known.
+ENV PATH=/opt/epiloom/bin:$PATH \
+    PYTHONNOUSERSITE=1 \
+    EPILOOM_KERNELS=/opt/epiloom/kernels \
+    NUMBA_CPU_NAME=generic
+COPY requirements.lock /opt/epiloom/
+COPY install /opt/epiloom/bin/epiloom-install
+RUN --mount=type=bind,source=wheels,target=/wheels epiloom-install click isal numpy openpyxl pandas pluggy pyarrow pydantic
+
+FROM core AS compiled
+RUN --mount=type=bind,source=wheels,target=/wheels epiloom-install numba
+
+FROM compiled AS statistics
+RUN --mount=type=bind,source=wheels,target=/wheels epiloom-install jinja2 scipy threadpoolctl
+
+FROM statistics AS learning
+RUN --mount=type=bind,source=wheels,target=/wheels epiloom-install scikit-learn
+
+# Not shipped: a whole installation that compiles every kernel once. /own is Epiloom without its libraries.
+FROM learning AS warm
+COPY epiloom-*.whl /tmp/
+RUN --mount=type=bind,source=wheels,target=/wheels \
+    epiloom-install --no-deps --no-warn-script-location --root /own /tmp/epiloom-*.whl \
+    && epiloom-install /tmp/epiloom-*.whl \
+    && python -m epiloom.warm \
+    && cp -r /opt/epiloom/kernels /own/opt/epiloom/ \
+    && chmod -R a+rX /own
+
+FROM core AS plan
+COPY --from=warm /own/ /
+
+FROM compiled AS ingest
+COPY --from=warm /own/ /
+
+FROM compiled AS regions
+COPY --from=warm /own/ /
+
+FROM statistics AS dmr
+COPY --from=warm /own/ /
+
+FROM learning AS segment
+RUN --mount=type=bind,source=wheels,target=/wheels epiloom-install hmmlearn
+COPY --from=warm /own/ /
+
+FROM learning AS screen
+RUN --mount=type=bind,source=wheels,target=/wheels epiloom-install umap-learn
+COPY --from=warm /own/ /
+
+FROM core AS report
+RUN --mount=type=bind,source=wheels,target=/wheels epiloom-install jinja2
+COPY --from=warm /own/ /

@@ -1,0 +1,53 @@
+"""Compile kernels ahead of their first use, by running engines on small simulated cohorts.
+
+`python -m epiloom.warm [ENGINE...]` takes every installed engine unless some are named. Images are built with it, and
+on a cluster it saves each of the first tasks from compiling for itself.
+"""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from epiloom import describe, plugins, runner, simulate
+from epiloom.errors import InputError
+from epiloom.params import Params, merge
+from epiloom.settings import Settings
+from epiloom.simulate.reads import sequence
+
+
+def warm(names: Sequence[str], folder: Path) -> None:
+    arrays = partial(simulate.cohort, 6000, 40, altered=0.3, effect=2, domains=True, imprinted=True)
+    cohorts = [
+        arrays(cases=0.2, missing=0.01).write(folder / "array"),
+        arrays(pairs=20).write(folder / "pairs") | {"subject": "subject"},
+        sequence(n_cpgs=6000, n_samples=12).write(folder / "reads"),
+    ]
+    engines = [name for name in names if plugins.load(name).engine.kind != "finder"]
+    finder = Settings.model_fields["finder"].default
+    runs = [cohort | {"engines": name} for name in engines for cohort in cohorts]
+    runs += [cohorts[0] | {"engines": name} | choice for name in engines for choice in _choices(name)]
+    if tests := [name for name in engines if plugins.load(name).engine.kind == "region-test"]:
+        runs += [cohorts[0] | {"engines": tests[0]} | choice for choice in _choices(finder)]
+    for number, options in enumerate(runs):
+        try:
+            runner.run_params(merge(options, {"outdir": str(folder / str(number)), "threads": 1}))
+        except InputError as refusal:  # not every engine takes every kind of cohort
+            print(f"{options['engines']}: {refusal}")
+
+
+def _choices(name: str) -> Iterator[Params]:
+    """Each other value of each option that has a list of them: these select code that the defaults do not reach."""
+    for option in describe.options(plugins.load(name).engine.options):
+        for choice in option.choices:
+            if choice != option.default_text:
+                yield {f"{name}.{option.name}": choice}
+
+
+if __name__ == "__main__":
+    if kernels := os.environ.get("EPILOOM_KERNELS"):
+        os.environ["NUMBA_CACHE_DIR"] = kernels
+    with tempfile.TemporaryDirectory() as scratch:
+        warm(sys.argv[1:] or list(plugins.installed()), Path(scratch))

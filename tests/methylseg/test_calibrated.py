@@ -1,0 +1,120 @@
+"""The default method on real data and on planted PMDs."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks import methylseg_truth as truth
+from benchmarks.methylseg import PLANTED, REAL, colon_pairs
+from benchmarks.methylseg_truth import bases, f1, measured, pmds, segment
+from epiloom import analyse, make_design, make_sample
+
+
+def planted(seed, depth=30, case="Deep", n_cpgs=150_000):
+    rng = np.random.default_rng(seed)
+    share, level, background = PLANTED[case]
+    sites = truth.genome(rng, n_cpgs)
+    known = truth.plant(rng, sites, share, size=5e5)
+    return truth.sequence(rng, "s", sites, truth.methylome(rng, sites, known, level, background), depth), known
+
+
+@pytest.mark.parametrize("name", REAL)
+def test_real_sequencing(table, name):
+    called = pmds(segment(measured(name, table(f"segmentation/{name}"))))
+    if name.startswith("h1"):
+        assert bases(called) < 300_000
+    else:
+        assert f1(called, table("segmentation/alpha_hmm_pmds").query("sample == @name")) >= REAL[name]
+
+
+@pytest.mark.usefixtures("reference_data")
+def test_tumours_have_more_pmd_than_their_normals():
+    pairs = colon_pairs()
+    assert (pairs["Tumour, `calibrated`"] > pairs["Normal, `calibrated`"]).tolist() == [True] * 8
+
+
+@pytest.mark.parametrize("depth", [10, 30])
+@pytest.mark.parametrize("case", PLANTED)
+def test_planted_pmds(case, depth):
+    sample, known = planted(1, depth, case)
+    assert len(known) or case.startswith("None")
+    assert f1(pmds(segment(sample)), known) >= 0.97
+
+
+def test_planted_pmds_on_the_real_array(table):
+    rng, positions = np.random.default_rng(1), table("arrays/hm450_positions")
+    probes = positions[positions["chrom"].isin(["chr1", "chr2"])].sort_values(["chrom", "pos"])
+    normal = table("arrays/blood_gse42861_beta").iloc[:, :2].set_axis(["probe", "beta"], axis=1).merge(positions)
+    known = truth.plant(rng, probes, 0.4, size=2e6)
+    called = pmds(segment(make_sample("s", probes, truth.array_betas(rng, probes, normal, known, 0.3))))
+    called, real = truth.inside(probes, called), truth.inside(probes, known)
+    assert called[real].mean() > 0.9
+    assert called[~real].mean() < 0.05
+
+
+def test_islands_are_low_and_the_rest_is_high():
+    rng = np.random.default_rng(2)
+    sites = truth.genome(rng, 50_000)
+    regions = segment(truth.sequence(rng, "s", sites, truth.methylome(rng, sites, truth.plant(rng, sites, 0)), 30))
+    regions = regions["{}.bed"]
+    assert truth.inside(sites, regions[regions["state"] == "Low"])[sites["island"]].mean() > 0.95
+    assert truth.inside(sites, regions[regions["state"] == "High"])[~sites["island"]].mean() > 0.95
+
+
+def test_a_model_that_never_saw_a_pmd_finds_them():
+    stored = analyse("methylseg", [planted(3, case="None")[0]], make_design({"sample": ["s"]})).model
+    sample, known = planted(4, case="Shallow")
+    assert f1(pmds(segment(sample, stored=stored)), known) >= 0.97
+
+
+def test_dense_betas_without_coverage_are_not_an_array():
+    sample, known = planted(5)
+    analysis = analyse("methylseg", [make_sample("s", sample.sites, sample.beta)], make_design({"sample": ["s"]}))
+    assert analysis.model.meta["layout"] == "dense"
+    assert f1(pmds(analysis.samples["s"].files), known) >= 0.97
+
+
+@pytest.mark.parametrize(
+    ("sex", "inactive", "called"), [("F", True, False), (None, True, False), ("M", True, False), ("M", False, True)]
+)
+def test_an_inactive_x_is_no_pmd(sex, inactive, called):
+    rng = np.random.default_rng(6)
+    sites = truth.genome(rng, 20_000, ("chr1", "chrX"))
+    beta = truth.methylome(rng, sites, pd.DataFrame({"chrom": ["chrX"], "start": [0], "end": [10**9]}))
+    beta[inactive & sites["island"] & (sites["chrom"] == "chrX")] = 0.45
+    design = make_design({"sample": ["s"], "sex": [sex]})
+    files = analyse("methylseg", [truth.sequence(rng, "s", sites, beta, 30)], design).samples["s"].files
+    assert pmds(files)["chrom"].tolist() == ["chrX"] * called
+    assert (files["raw/{}.bed"]["state"] == "PMD").any() == called
+
+
+def test_real_x_chromosomes_of_either_sex_have_no_pmd(table):
+    betas = table("arrays/blood_chrx_beta").merge(table("arrays/hm450_positions")[["probe", "chrom", "pos"]])
+    sheet = table("arrays/blood_chrx_samples").query("sample != 'GSM1235845'")  # a woman recorded as male
+    samples = [make_sample(name, betas, betas[name]) for name in sheet["sample"]]
+    found = analyse("methylseg", samples, make_design(sheet)).result.tables["samples.tsv"]
+    assert found["pmd_mb"][(sheet["sex"] == "F").to_numpy()].max() == 0
+    assert found["pmd_mb"].median() == 0
+
+
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from([3, 100, 5000]),
+    st.sampled_from(["kmeans", "fixed_rules"]),
+    st.sampled_from([0, 10_000, 10**7]),
+)
+def test_regions_never_overlap_or_bridge_a_gap(seed, spacing, assignment, merge_gap):
+    rng = np.random.default_rng(seed)
+    gaps = rng.geometric(1 / spacing, 5000) + (rng.random(5000) < 0.001) * rng.integers(10**5, 3 * 10**6, 5000)
+    sites = pd.DataFrame({"chrom": "chr1", "pos": np.cumsum(gaps)})
+    beta = np.clip(rng.choice([0.05, 0.5, 0.9], 20).repeat(250) + rng.normal(0, 0.15, 5000), 0, 1)
+    files = segment(make_sample("s", sites, beta), assignment=assignment, merge_gap=merge_gap, min_pmd_length=300)
+    middles = (sites["pos"] - gaps // 2)[gaps > 100_000].to_numpy()[:, None]
+    for regions in files["{}.bed"], files["raw/{}.bed"]:
+        start, end = regions["start"].to_numpy(), regions["end"].to_numpy()
+        assert len(regions)
+        assert (start < end).all()
+        assert (end[:-1] <= start[1:]).all()
+        assert not ((start < middles) & (middles < end)).any()

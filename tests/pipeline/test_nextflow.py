@@ -1,0 +1,141 @@
+import json
+import os
+import shutil
+
+import pandas as pd
+import pytest
+
+from epiloom.simulate.reads import sequence
+from tests.pipeline.releases import OLDEST, ROOT, STRICT
+from tests.pipeline.runs import BIN, ENGINES, Launcher, differing, tables, words
+
+pytestmark = [pytest.mark.nextflow, pytest.mark.xdist_group("nextflow")]
+
+
+def test_the_demo_runs_every_engine_on_the_oldest_release(tmp_path):
+    launcher = Launcher(tmp_path, OLDEST)
+    launcher.run("-profile", "test")
+    assert set(ENGINES.split(",")) < {path.name for path in (tmp_path / "results").iterdir()}
+    assert differing(tables(tmp_path / "results"), launcher.epiloom("demo")) == []
+
+
+def test_every_engine_runs_on_sample_files_under_the_strict_parser(tmp_path, cohort):
+    """One patient's file is missing, which a screen must survive."""
+    launcher, options = Launcher(tmp_path, STRICT), cohort.write(tmp_path / "in")
+    del options["matrix"]
+    sheet = cohort.sheet.assign(file=cohort.sheet["sample"] + " betas.csv")
+    sheet.to_csv(options["input"], index=False)
+    for name, beta in zip(sheet["file"][:-1], cohort.beta.T, strict=False):
+        pd.DataFrame({"probe": cohort.sites["probe"], "beta": beta}).to_csv(tmp_path / "in" / name, index=False)
+    (tmp_path / "params.yml").write_text("clinical-outlier:\n  zscores: true\nregistry: unused\n")
+    options |= {"engines": ENGINES, "clinical-outlier.score": "adjusted", "comethylation.min-cpgs": 4}
+    done = launcher.run("-params-file", "params.yml", "--task_mb", 2, *words(options))
+    assert "WARN" not in done.output
+    assert sum(name.startswith("READ") for name in done.names()) > 1
+    direct = launcher.epiloom("run", "--params-file", "params.yml", *words(options))
+    assert differing(tables(tmp_path / "results"), direct) == []
+
+
+@pytest.mark.parametrize("blocks", [1, 3])
+def test_real_data_gives_the_tables_of_epiloom_run(tmp_path, reference_data, table, blocks):
+    betas, sheet = table("regions/real_betas_chr22", index_col=0), table("regions/real_pheno")
+    sheet[sheet["Sample"].isin(betas.columns)].rename(columns={"Sample": "sample"}).to_csv(
+        tmp_path / "s.csv", index=False
+    )
+    options = {
+        "input": "s.csv",
+        "matrix": reference_data / "regions" / "real_betas_chr22.tsv.gz",
+        "manifest": reference_data / "regions" / "real_positions_hg19.tsv.gz",
+        **{"mask": "none", "genome": "hg19", "phenotype": "stage", "engines": "comethdmr"},
+    }
+    launcher = Launcher(tmp_path)
+    done = launcher.run("--blocks", blocks, *words(options))
+    assert sum(name.startswith("FIT") for name in done.names()) == blocks
+    ours = tables(tmp_path / "results")
+    assert ours["comethdmr/regions.tsv"].count(b"\n") > 10
+    assert differing(ours, launcher.epiloom("run", *words(options))) == []
+
+
+def test_another_pipeline_includes_the_workflow(tmp_path):
+    """It hands over sequenced samples and a stored model, and has parameters of the same names as ours."""
+    options = sequence(8000, 8).write(tmp_path / "reads") | {"engines": "methylseg,remedy"}
+    launcher = Launcher(tmp_path)
+    launcher.epiloom("run", *words(options | {"engines": "methylseg"}))
+    model = shutil.copy(tmp_path / "direct" / "methylseg" / "model", tmp_path / "a $tored model")
+    direct = launcher.epiloom("run", *words(options | {"methylseg.model": model}))
+
+    parent = ROOT / "tests" / "pipeline" / "parent"
+    done = launcher.run("--sheet", options["input"], "--model", model, "--genome", "none", pipeline=parent)
+    assert not any(name.startswith("POOL") for name in done.names())
+    emitted = [json.loads(line) for line in done.output.splitlines() if line.startswith('["')]
+    by_kind = {kind: [row[1:] for row in emitted if row[0] == kind] for kind in ("table", "record", "report")}
+    results = os.path.dirname(by_kind["report"][0][0])  # noqa: PTH120
+    assert differing(tables(tmp_path / results), direct) == []
+    assert ["remedy", f"{results}/remedy/regions.tsv"] in by_kind["table"]
+    assert len(by_kind["record"]) == 8
+    for meta, path in by_kind["record"]:
+        assert json.loads((tmp_path / path).read_text())["sample"] == meta["id"]
+    assert not (tmp_path / "results").exists()
+
+
+def test_bad_input_ends_the_output_and_only_a_killed_task_is_retried(tmp_path, cohort):
+    """The first attempt at planning is killed as if out of memory; the second finds the mistakes."""
+    wrapper = tmp_path / "bin" / "epiloom-plan"
+    wrapper.parent.mkdir()
+    wrapper.write_text(f'#!/bin/sh\nmkdir "{tmp_path}/once" 2>&- && exit 137\nexec "{BIN}/epiloom-plan" "$@"\n')
+    wrapper.chmod(0o755)
+    (tmp_path / "fields.config").write_text("trace.fields = 'name,status,exit,memory'\n")
+    launcher = Launcher(tmp_path, env={"PATH": f"{wrapper.parent}:{os.environ['PATH']}"})
+    options = cohort.write(tmp_path / "in") | {"engines": "remedy", "remedy.metod": "published"}
+    done = launcher.run("-c", "fields.config", *words(options), fails=True)
+    assert [(task["exit"], task["memory"]) for task in done.tasks] == [("137", "1 GB"), ("2", "2 GB")]
+    assert "There is no option --remedy.metod. Did you mean --remedy.method?" in done.output.split("\nERROR")[-1]
+    assert "Traceback" not in done.output
+    assert not (tmp_path / "results").exists()
+
+
+def test_a_missing_file_is_named(tmp_path, cohort):
+    options = cohort.write(tmp_path / "in") | {"engines": "remedy", "matrix": "no [such] file.csv"}
+    done = Launcher(tmp_path).run(*words(options), fails=True)
+    assert "--matrix: there is no file no [such] file.csv." in done.output
+
+
+def test_help_lists_the_options_and_starts_nothing(tmp_path):
+    done = Launcher(tmp_path).run("--help")
+    assert all(option in done.output for option in ("--phenotype", "--remedy.method calibrated|published", "--queue"))
+    assert done.tasks == []
+
+
+@pytest.mark.parametrize(
+    ("profile", "settings"),
+    [
+        ("awsbatch", ["process.executor = 'awsbatch'", "process.queue = 'q'", "aws.region = 'r'", "cliPath = '/a'"]),
+        ("googlebatch", ["process.executor = 'google-batch'", "google.project = 'p'", "google.location = 'r'"]),
+        ("azurebatch", ["process.executor = 'azurebatch'", "batch.accountName = 'b'", "storage.accountName = 's'"]),
+        ("slurm,apptainer,docker", ["process.executor = 'slurm'", "apptainer.enabled = true", "--network none"]),
+    ],
+)
+def test_profiles_resolve(tmp_path, profile, settings):
+    """Resolved only: no executor is started. `nextflow config` takes no parameters, so a copy's defaults are set."""
+    shutil.copytree(ROOT / "conf", tmp_path / "conf")
+    values = {"queue": "q", "cloud_region": "r", "cloud_project": "p", "aws_cli": "/a", "azure_batch": "b"}
+    config = (ROOT / "nextflow.config").read_text()
+    for name, value in (values | {"azure_storage": "s"}).items():
+        config = config.replace(f"{name} = null", f"{name} = '{value}'")
+    (tmp_path / "nextflow.config").write_text(config)
+    resolved = Launcher(tmp_path, STRICT).call("config", "-flat", "-profile", profile).output
+    assert [setting for setting in settings if setting not in resolved] == []
+
+
+def test_a_cloud_profile_says_what_it_lacks(tmp_path):
+    """The check alone is called, so that no cloud's executor starts."""
+    (tmp_path / "check.nf").write_text("""workflow {
+        base = [registry: 'localhost', task_mb: 1000]
+        println(Launch.problems(base + [queue: 'q'], 'test,awsbatch', '/local/work', null).join(' '))
+        whole = base + [registry: 'r', cloud_project: 'p', cloud_region: 'x']
+        println(Launch.problems(whole, 'googlebatch', 'gs://b/w', null))
+    }""")
+    lacking, complete = Launcher(tmp_path).call("-q", "run", "check.nf", "-lib", ROOT / "lib").output.splitlines()
+    assert all(name in lacking for name in ("--cloud_region", "--aws_cli", "--registry", "-work-dir s3://"))
+    assert "--queue" not in lacking
+    assert complete == "[]"
