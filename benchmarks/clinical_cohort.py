@@ -74,7 +74,9 @@ def simulate(controls: int = 149, patients: Mapping[str, int] = PAPER, probes: i
     noise = np.where(locus, 0.12, rng.lognormal(np.log(0.17), 0.35, m))
     # Sex, ageing, the first year of life, and four factors such as cell mix and plate.
     traits = np.array([female, np.log(age + 5) - 3, np.exp(-2 * age), *rng.normal(size=(4, n)), np.ones(n)])
-    effects = np.column_stack([some(0.03, 0.4), some(0.3, 0.2), some(0.1, 0.5), *(some(1, 0.04) for _ in range(4)), level])
+    effects = np.column_stack(
+        [some(0.03, 0.4), some(0.3, 0.2), some(0.1, 0.5), *(some(1, 0.04) for _ in range(4)), level]
+    )
     y = np.empty((m, n), dtype=np.float32)
     for first in range(0, m, 20_000):
         rows = slice(first, first + 20_000)

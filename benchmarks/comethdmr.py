@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from epiloom_comethdmr.model import fit
 
 import epiloom
 from benchmarks.common import cpu_seconds, markdown, publish, table
 from epiloom import simulate
 from epiloom.intervals import runs
+from epiloom_comethdmr.model import fit
 from tests.cohorts import array_cohort, reference_cohort
 
 R_REGIONS = 100

@@ -3,43 +3,74 @@
 import tempfile
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 import epiloom
 from benchmarks.common import markdown, publish
-from epiloom.counts import comparable, fractions
-from epiloom.simulate.reads import sequence
+from epiloom import simulate
+from epiloom.overlap import overlap
 
 ENGINES = ["remedy", "comethdmr", "mmcmcbayes"]
 DEPTHS = [(10, 10), (30, 30), (10, 20), (30, 60)]
-CPGS, SEEDS = 60_000, (1, 2, 3, 4)
-
-
-def counts_block(study):
-    """The study's counts as plain fractions, without going through files."""
-    samples = [list(study.counts(column)) for column in range(len(study.sheet))]
-    methylated, coverage = (
-        np.column_stack([np.concatenate([part[i].sum(axis=1) for part in parts]) for parts in samples]) for i in (1, 2)
-    )
-    coverage = coverage.astype(np.uint16)
-    return epiloom.Block(study.sites[["chrom", "pos"]], fractions(methylated, coverage, 5), coverage=coverage)
+CPGS, SEEDS = 100_000, range(1, 9)
 
 
 def overlapping(regions, others):
-    """For each region, whether it overlaps any of the others."""
-    a, b = ({key: table[key].to_numpy() for key in ("chrom", "start", "end")} for table in (regions, others))
-    same = a["chrom"].astype(str)[:, None] == b["chrom"].astype(str)
-    return (same & (a["start"][:, None] < b["end"]) & (a["end"][:, None] > b["start"])).any(axis=1)
+    return regions["region"].isin(overlap(regions, others)["region_a"])
 
 
 def score(regions, truth):
     called = regions[regions["significant"]]
-    scores = {"calls": len(called), "false": int((~overlapping(called, truth)).sum())}
+    counts = {"calls": len(called), "false": (~overlapping(called, truth)).sum()}
     for kind, planted in truth.groupby("kind"):
-        scores[f"power, {kind}"] = overlapping(planted, called).mean()
+        counts |= {f"{kind} planted": len(planted), f"{kind} found": overlapping(planted, called).sum()}
     if "q_variance" in regions:
-        unaltered = regions[~overlapping(regions, truth)]
-        scores["false variance calls"] = int((unaltered["q_variance"] <= 0.05).sum())
-        scores["null p_variance < 0.05"] = (unaltered["p_variance"] < 0.05).mean()
-    return scores
+        null = regions[~overlapping(regions, truth)]
+        counts["variance calls"] = (regions["q_variance"] <= 0.05).sum()
+        counts["false variance calls"] = (null["q_variance"] <= 0.05).sum()
+        counts["null variance p"] = (null["p_variance"].dropna() < 0.05).mean()
+    return counts
+
+
+def scores(depth, n_cpgs=CPGS, seeds=SEEDS):
+    """Each engine's mean counts over whole runs from coverage files."""
+    rows = []
+    for seed in seeds:
+        study = simulate.sequence(n_cpgs, 24, seed, depth=depth, linkage=0.3)
+        with tempfile.TemporaryDirectory() as folder:
+            options = study.write(Path(folder)) | {"engines": ENGINES, "subject": "subject", "outdir": folder}
+            outdir = epiloom.run(**options).outdir
+            for engine in ENGINES:
+                regions = pd.read_csv(outdir / engine / "regions.tsv", sep="\t")
+                rows.append({"engine": engine} | score(regions, study.truth))
+    return pd.DataFrame(rows).groupby("engine", sort=False).mean()
+
+
+def main():
+    engines, variances = [], []
+    for depth in DEPTHS:
+        found, name = scores(depth), "{}x v {}x".format(*depth)
+        for engine, row in found.iterrows():
+            powers = [row[f"{kind} found"] / row[f"{kind} planted"] for kind in ("mean", "variance")]
+            engines.append([name, f"`{engine}`", round(row["calls"]), row["false"] / row["calls"], *powers])
+        variances.append([name, *found.loc["remedy", ["variance calls", "false variance calls", "null variance p"]]])
+    publish(
+        "sequencing",
+        f"""
+## Sequenced cohorts
+
+Simulated: 12 pairs by {CPGS:,} CpGs, {len(SEEDS)} times for each depth, from Bismark coverage files with `--subject`.
+A tenth of the variable stretches differ in the cases, by 1.5 in M or by three times the SD. A call is false if it
+overlaps none of them. The target is an FDR of at most 0.05. `comethdmr` does not test variance.
+
+{markdown(pd.DataFrame(engines, columns=["Depth", "Engine", "Calls", "FDR", "Power, mean", "Power, variance"]))}
+
+`remedy`'s variance test alone, in the mean of those runs. Depth must cause no calls.
+
+{markdown(pd.DataFrame(variances, columns=["Depth", "Calls", "False calls", "Null p below 0.05"]))}
+""",
+    )
+
+
+if __name__ == "__main__":
+    main()

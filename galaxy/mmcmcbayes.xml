@@ -115,7 +115,7 @@ epiloom run --params-file '$options' --engines mmcmcbayes --input inputs/.sheet
             <param name="thresholds" label="thresholds" help="Published: the decision value to exceed at each stage, comma-separated" type="text" value="0.5,0.8,1.05" optional="false">
                 <sanitizer sanitize="false"/>
             </param>
-            <param name="priors_case" label="priors_case" help="Published: the cases&#39; first prior as alpha,mu,sigma2; by default from the data" type="text" value="" optional="true">
+            <param name="priors_case" label="priors_case" help="Published: the cases&#39; first prior, alpha,mu,sigma2 in natural-log M; by default from the data" type="text" value="" optional="true">
                 <sanitizer sanitize="false"/>
             </param>
             <param name="priors_baseline" label="priors_baseline" help="Published: the same for the baseline group" type="text" value="" optional="true">

@@ -1,6 +1,7 @@
 """The check that an author runs on an engine: `epiloom check NAME`, or `check_engine` in a test. Public."""
 
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -30,7 +31,7 @@ def check_engine(name: str, **options: Any) -> dict[str, str | None]:
     plugin = plugins.load(name)
     if plugin.engine.kind == "finder":
         raise InputError(f"'{name}' is a finder. The check is for region tests, segmenters and screens.")
-    run = partial(analyse, name, **options)
+    run: Callable[..., Analysis] = partial(analyse, name, **options)
     block, design = _cohort(0, altered=0.2, domains=True, imprinted=True)
     needs = needs_of(plugin, design, check_options(plugin.engine, options))
     first = run(block, design)

@@ -77,7 +77,7 @@ def _group(title: str, model: type[BaseModel]) -> dict[str, Any]:
     properties = {}
     for option in options:
         listed = option.type == "array"  # typed with commas
-        entry = {
+        entry: dict[str, Any] = {
             "type": "string" if listed or option.type == "file" else option.type,
             "description": option.description,
         }

@@ -54,7 +54,7 @@ def analyse(
     **options: Any,
 ) -> Analysis:
     """Run one engine through all its rounds. Blocks without `regions` get the default finder's."""
-    parts = [data] if isinstance(data, Block) else list(data)
+    parts: list[Block | Sample] = [data] if isinstance(data, Block) else list(data)
     blocks = [part for part in parts if isinstance(part, Block)]
     samples = [part for part in parts if isinstance(part, Sample)]
     run = run or Run(counts=parts[0].coverage is not None, n_cpgs=sum(len(each.sites) for each in blocks or parts[:1]))

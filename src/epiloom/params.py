@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from epiloom.errors import InputError
 
@@ -53,10 +53,12 @@ def read_params_file(path: Path) -> Params:
     import yaml
 
     class TextLoader(yaml.SafeLoader):
-        yaml_implicit_resolvers: ClassVar = {
-            first: [each for each in resolvers if each[0].endswith((":null", ":merge"))]
-            for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-        }
+        pass
+
+    TextLoader.yaml_implicit_resolvers = {
+        first: [each for each in resolvers if each[0].endswith((":null", ":merge"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
 
     try:
         content = path.read_bytes()

@@ -39,7 +39,7 @@ class Extent:
         for counts, limit in ((self.above_1, 1), (self.above_20, 20), (self.above_100, 100)):
             if high.max() > limit:
                 counts += (values > limit).sum(axis=0, dtype=np.int32)
-        return missing.all(axis=1)
+        return np.asarray(missing.all(axis=1))
 
     def resembles(self) -> str | None:
         """The scale that the bulk of the values have, if only one fits."""
@@ -73,7 +73,7 @@ def settle_scale(matrix: Matrix, declared: str | None) -> str:
         problems.add_some(matrix.name, _strays(matrix, scale, np.flatnonzero(beyond)), 0)
     within_unit = (extent.negative + extent.above_1 == 0) & (extent.present >= LEAST_VALUES) & (extent.high > 0)
     if scale != "beta" and within_unit.any():
-        names = listed([matrix.samples[i] for i in np.flatnonzero(within_unit)])
+        names = listed([matrix.samples[i] for i in np.flatnonzero(within_unit).tolist()])
         problems.append(f"{matrix.name} holds {WORDS[scale]}, but the values of {names} resemble beta values.")
     problems.stop()
     return scale

@@ -15,7 +15,6 @@ from epiloom import describe, plugins, runner, simulate
 from epiloom.errors import InputError
 from epiloom.params import Params, merge
 from epiloom.settings import Settings
-from epiloom.simulate.reads import sequence
 
 
 def warm(names: Sequence[str], folder: Path) -> None:
@@ -23,7 +22,7 @@ def warm(names: Sequence[str], folder: Path) -> None:
     cohorts = [
         arrays(cases=0.2, missing=0.01).write(folder / "array"),
         arrays(pairs=20).write(folder / "pairs") | {"subject": "subject"},
-        sequence(n_cpgs=6000, n_samples=12).write(folder / "reads"),
+        simulate.sequence(n_cpgs=6000, n_samples=12).write(folder / "reads"),
     ]
     engines = [name for name in names if plugins.load(name).engine.kind != "finder"]
     finder = Settings.model_fields["finder"].default

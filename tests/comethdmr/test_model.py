@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from epiloom_comethdmr.model import MOST_CPGS, fit
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize
 
+from epiloom_comethdmr.model import MOST_CPGS, fit
 from tests.cohorts import reference_cohort
 
 

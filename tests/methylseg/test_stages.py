@@ -5,13 +5,6 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from epiloom_methylseg import MethylSegOptions, hmm
-from epiloom_methylseg.clusters import kmeans
-from epiloom_methylseg.cohort import covered
-from epiloom_methylseg.domains import _best_stretches, depth_table
-from epiloom_methylseg.features import chunks
-from epiloom_methylseg.recipe import make_recipe
-from epiloom_methylseg.track import tracks
 from hmmlearn.hmm import CategoricalHMM
 from hypothesis import given
 from hypothesis import strategies as st
@@ -20,6 +13,13 @@ from scipy.stats import binom
 from sklearn.cluster import KMeans
 
 from epiloom import make_sample
+from epiloom_methylseg import MethylSegOptions, hmm
+from epiloom_methylseg.clusters import kmeans
+from epiloom_methylseg.cohort import covered
+from epiloom_methylseg.domains import _best_stretches, depth_table
+from epiloom_methylseg.features import chunks
+from epiloom_methylseg.recipe import make_recipe
+from epiloom_methylseg.track import tracks
 
 generators = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 

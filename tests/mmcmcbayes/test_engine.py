@@ -120,7 +120,7 @@ def test_a_tiny_cohort_is_told_that_it_lacks_power():
     [
         (["a", "b", "c", "d"] * 10, {"baseline": "a"}, "exactly two levels, but 'group' has 4"),
         (np.arange(40), {}, "exactly two levels, but 'group' is a number"),
-        ([0] * 10 + [1] * 30, {"subject": "donor"}, "All samples of '0' come from one subject"),
+        ([0] * 10 + [1] * 30, {"subject": "donor"}, "Level '0' of 'group' has 1 subject"),
         ([0] * 20 + [1] * 20, {"subject": "donor", "covariates": "age,dose"}, "too few subjects"),
     ],
 )

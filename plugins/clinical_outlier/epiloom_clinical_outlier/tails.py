@@ -41,7 +41,7 @@ def fit_tail(t: Array) -> Array:
 
 
 def heavy_tail(z: Array) -> float:
-    """Degrees of freedom of the unit-variance t that fits these scores, or infinity unless it clearly beats a normal."""
+    """Degrees of freedom of the unit-variance t that fits these scores; infinite unless it clearly beats a normal."""
     z = z[np.isfinite(z)]
     dfs = np.geomspace(3, 100, 30)
     fits = [

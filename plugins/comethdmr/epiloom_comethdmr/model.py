@@ -68,7 +68,7 @@ def _iterate(
     nuisance = np.delete(x[order], np.s_[1 : 1 + contrasts], axis=1)
     arrays = m.take(order, axis=1), offsets, nuisance, (phenotype - phenotype.mean(axis=0)) / unit, z[order], subjects
     out = np.empty((len(thetas), contrasts, 5))
-    fit_unbalanced(*map(np.ascontiguousarray, arrays), thetas, out)
+    fit_unbalanced(*map(np.ascontiguousarray, (*arrays, thetas, out)))
 
     factors[:, *lower] = thetas[:, : len(lower[0])]
     out[:, :, 0] /= unit

@@ -59,7 +59,7 @@ class Options(epiloom.Options):
         (0.5, 0.8, 1.05), description="Published: the decision value to exceed at each stage, comma-separated"
     )
     priors_case: Numbers = Field(
-        (), description="Published: the cases' first prior as alpha,mu,sigma2 in natural-log M; by default from the data"
+        (), description="Published: the cases' first prior, alpha,mu,sigma2 in natural-log M; by default from the data"
     )
     priors_baseline: Numbers = Field((), description="Published: the same for the baseline group")
     nburn: int = Field(5000, ge=0, le=10**8, description="Published: draws discarded from each chain")
@@ -106,8 +106,6 @@ def epiloom_plan(design: Design, options: Options) -> Needs:
             f"mmcmcbayes needs a phenotype with exactly two levels, but '{roles.phenotype}' {has}. "
             "Keep two levels in the sheet and name one with --baseline, or choose another engine."
         )
-    elif design.subject is not None:
-        problems += _too_few_subjects(design)
     if options.method == "published" and (roles.covariates or roles.batch or design.subject is not None):
         problems.append(
             "The published mmcmcbayes method cannot use --covariates, --batch or --subject. "
@@ -118,15 +116,6 @@ def epiloom_plan(design: Design, options: Options) -> Needs:
     if problems:
         raise InputError(*problems)
     return Needs(regions=False, gap=options.gap, whole_chromosomes=options.method == "published")
-
-
-def _too_few_subjects(design: Design) -> list[str]:
-    subjects = design.codes(str(design.roles.subject))
-    return [
-        f"All samples of '{level}' come from one subject; mmcmcbayes needs at least 2 in each group."
-        for index, level in enumerate(design.levels)
-        if len(set(subjects[design.group == index])) < 2
-    ]
 
 
 def missing_pymc() -> list[str]:

@@ -167,7 +167,7 @@ class Comparison:
     def log_factor(self, y: Array) -> Array:
         """The normal model's log Bayes factor of separate against common distributions, for each row."""
         squares = np.add.reduceat(np.pad(self.parts(y) ** 2, ((0, 0), (0, 1))), self.edges[:-1], axis=1)
-        return np.array([log_normal_factor(*row, self.constants)[0] for row in squares])
+        return np.array([log_normal_factor(a, b, c, d, self.constants)[0] for a, b, c, d in squares])
 
 
 @kernel

@@ -91,10 +91,11 @@ def decide(
     groups: list[Array], priors: list[Prior], options: Options, rng: np.random.Generator
 ) -> tuple[float, list[Prior]]:
     """A segment's decision value, and the posterior means of the cases and of the baseline."""
-    sums, means = [], []
+    sums = []
+    means: list[Prior] = []
     for y, prior in zip(groups, priors, strict=True):
-        start = prior or (1.0, y.mean(), y.var(ddof=1))
-        alpha, mu, sigma2 = _chain(y, *start, options.nburn, options.niter, options.thin, rng)
+        alpha0, mu0, v = prior or (1.0, y.mean(), y.var(ddof=1))
+        alpha, mu, sigma2 = _chain(y, alpha0, mu0, v, options.nburn, options.niter, options.thin, rng)
         sums.append((((1 - alpha * y) ** 2 + 1) / (2 + alpha**2) * np.exp(-((y - mu) ** 2) / 2 / sigma2)).sum())
         means.append((alpha, mu, sigma2))
     with np.errstate(divide="ignore", invalid="ignore"):

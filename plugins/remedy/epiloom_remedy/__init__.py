@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from epiloom import Engine, InputError, Needs, Options, Run, hookimpl
+from epiloom import Engine, Options, Run, hookimpl
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -35,17 +35,6 @@ def epiloom_engine() -> Engine:
         options=RemedyOptions,
         subjects=True,
     )
-
-
-@hookimpl
-def epiloom_plan(design: Design) -> Needs:
-    if design.subject is not None and design.levels:
-        for i, level in enumerate(design.levels):
-            if len(set(design.subject[design.group == i])) < 2:
-                raise InputError(
-                    f"All samples of level '{level}' come from one '{design.roles.subject}'; remedy needs at least 2."
-                )
-    return Needs()
 
 
 @hookimpl

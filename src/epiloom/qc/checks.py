@@ -94,7 +94,7 @@ def predicted_sex(subset: Block) -> Array:
             open_ = (beta < 0.6).sum(axis=0)
             share = (beta < 0.25).sum(axis=0) / open_
             enough, female, male = open_ >= FEWEST_CPGS / 2, share < 0.35, share > 0.45
-    return np.select([enough & female, enough & male], np.array(["F", "M"], dtype=object), None)
+    return np.array([None, "F", "M"])[np.select([enough & female, enough & male], [1, 2])]
 
 
 def check_samples(subset: Block, beta: Array, profile: Array, missing: Array, design: Design) -> pd.DataFrame:
@@ -107,7 +107,7 @@ def check_samples(subset: Block, beta: Array, profile: Array, missing: Array, de
             "missing": missing,
             "mean_beta": pd.DataFrame(beta, dtype=np.float64).mean(),
             "outlier_score": outlier_scores(beta, design),
-            "duplicate_of": pd.Series(np.where(twin >= 0, names[twin], None), dtype=str),
+            "duplicate_of": pd.Series(names[twin], dtype=str).where(twin >= 0),
             "sex": pd.Series(design.sheet.columns.get("sex", [None] * len(names)), dtype=str),
             "predicted_sex": pd.Series(predicted_sex(subset), dtype=str),
         }

@@ -1,11 +1,8 @@
 """One sample's calls: read from the user's file, checked, and kept in a form that opens a chromosome at a time."""
 
 import zipfile
-from collections import deque
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -18,6 +15,7 @@ from epiloom import store
 from epiloom.data import Array
 from epiloom.errors import InputError, PluginError
 from epiloom.limits import MOST_CPGS, MOST_POSITION
+from epiloom.parallel import ahead
 from epiloom.problems import Problems
 from epiloom.readers.columns import chromosomes
 from epiloom.readers.reader import Calls, Reader
@@ -81,7 +79,9 @@ def save_calls(sample: str, file: Path, format: str | None, has_cpg_sites: bool,
     held: list[pd.DataFrame] = []
     with ThreadPoolExecutor(1) as pool, zipfile.ZipFile(out, "w") as bundle:
         checksum = pool.submit(store.sha256, file)
-        for batch, known in _batches(reader, rows):
+        for batch, known in ahead(lambda chunk: _batch(reader, rows, *chunk), chunks(rows.body), PARSERS):
+            if not len(batch):
+                continue
             if about.kind is None:
                 about.kind = "probes" if "probe" in batch else "betas" if "beta" in batch else "counts"
                 about.all_cytosines = about.kind == "counts" and _all_cytosines(batch)
@@ -118,22 +118,6 @@ def _all_cytosines(batch: pd.DataFrame) -> bool:
     return bool(
         len(gaps) >= 100 and (gaps <= 4).mean() > 0.6 and (batch["methylated"] / batch["coverage"]).mean() < 0.3
     )
-
-
-def _batches(reader: Reader, rows: Rows) -> Iterator[tuple[pd.DataFrame, bool]]:
-    """Parsed in other threads while this one decompresses."""
-    waiting: deque[Future[tuple[pd.DataFrame, bool]]] = deque()
-
-    def finished(keep: int) -> Iterator[tuple[pd.DataFrame, bool]]:
-        while len(waiting) > keep:
-            if len((done := waiting.popleft().result())[0]):
-                yield done
-
-    with ThreadPoolExecutor(PARSERS) as pool:
-        for chunk in chunks(rows.body):
-            waiting.append(pool.submit(partial(_batch, reader, rows), *chunk))
-            yield from finished(PARSERS)
-        yield from finished(0)
 
 
 def _batch(reader: Reader, rows: Rows, line: int, count: int, text: memoryview) -> tuple[pd.DataFrame, bool]:

@@ -108,7 +108,9 @@ def positions(cells: pa.ChunkedArray | pa.Array) -> tuple[Array, Array]:
         # R's 1e+05 is exact. A spreadsheet's 1.23E+08 has lost digits, unless it has as many as its power.
         full = "|".join(rf"\d{{{power},}}E\+?0?{power}" for power in range(1, 10))
         whole = pc.match_substring_regex(plain, rf"^(\+?\d{{1,15}}([.,]0{{1,2}})?|\d(\.\d+)?e\+?\d\d?|\d[.,]({full}))$")
-        exact = pc.replace_substring(pc.if_else(whole, plain, None), ",", ".").cast(pa.float64()).fill_null(-1).to_numpy()
+        exact = (
+            pc.replace_substring(pc.if_else(whole, plain, None), ",", ".").cast(pa.float64()).fill_null(-1).to_numpy()
+        )
         numbers = np.where(exact % 1 == 0, np.minimum(exact, MOST_POSITION + 1), -1).astype(np.int64)
     faulty = ((numbers < 0) & np.asarray(cells.is_valid())) | (numbers > MOST_POSITION)
     return np.where(faulty, -1, numbers), faulty

@@ -55,7 +55,7 @@ def read_mask(path: Path, genome: str) -> Mask:
     head = peek(path)
     line = next((i for i, row in enumerate(head.rows) if find(row, PROBE_NAMES) is not None), None)
     table = None if line is None else table_at(head, line)
-    flag = table and find(table.header, MASK_NAMES)
+    flag = find(table.header, MASK_NAMES) if table else None
     if flag is None and first_interval(head) is not None and not (table and _names_probes(table.rows)):
         check_named_build(path, genome)
         return Mask(intervals=read_bed(path).astype({"chrom": "category"}))

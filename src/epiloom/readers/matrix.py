@@ -1,10 +1,9 @@
 """A matrix's values, streamed to disk in the file's order."""
 
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from operator import call
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +13,7 @@ import pyarrow.compute as pc
 from epiloom.data import Array
 from epiloom.errors import InputError
 from epiloom.limits import MOST_CPGS
+from epiloom.parallel import ahead
 from epiloom.problems import MOST_PER_FILE, Problems, quoted
 from epiloom.readers.layout import Layout, open_parquet
 from epiloom.readers.numbers import KEY, SKIP, parse_lines
@@ -22,6 +22,7 @@ from epiloom.readers.text import NO_NUMBER, chunks, is_comment, not_text, split,
 from epiloom.scales import Extent
 
 PART_VALUES = 2_000_000
+MOST_PARSERS = 4  # one thread's decompression cannot feed more
 
 
 @dataclass
@@ -104,7 +105,8 @@ def _turned(layout: Layout, samples: Sequence[str], scratch: Path, threads: int)
 def _parts(layout: Layout, wanted: list[int], threads: int) -> Iterator[Part]:
     """The wanted columns, in that order. Stops at the end if a row was faulty, or sooner if many were."""
     name, problems, rows = layout.table.name, Problems(), 0
-    for part in _ahead(_parquet_work(layout, wanted) if layout.parquet else _text_work(layout, wanted), threads):
+    work = (_parquet_work if layout.parquet else _text_work)(layout, wanted)
+    for part in ahead(call, work, min(threads, MOST_PARSERS)):
         problems += part.problems
         rows += len(part.lines)
         if len(problems) > MOST_PER_FILE:
@@ -113,18 +115,6 @@ def _parts(layout: Layout, wanted: list[int], threads: int) -> Iterator[Part]:
             raise InputError(f"{name} has over {MOST_CPGS:,} rows, which is the limit.")
         yield part
     problems.stop()
-
-
-def _ahead(work: Iterator[Callable[[], Part]], threads: int) -> Iterator[Part]:
-    """Each result in order, with only a few parts in memory."""
-    threads = min(threads, 4)  # one thread's decompression cannot feed more
-    with ThreadPoolExecutor(threads) as pool:
-        begun: deque[Future[Part]] = deque()
-        for each in work:
-            begun.append(pool.submit(each))
-            if len(begun) > 2 * threads:
-                yield begun.popleft().result()
-        yield from (future.result() for future in begun)
 
 
 def _text_work(layout: Layout, wanted: list[int]) -> Iterator[Callable[[], Part]]:

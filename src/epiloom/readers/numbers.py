@@ -92,7 +92,7 @@ def parse_lines(text: Array, delimiter: int, slots: Array, values: Array, keys: 
                     values[row, slot] = np.nan
                     known = False
                     for missing in MISSING_CODES:
-                        known |= code == missing
+                        known |= bool(code == missing)
                     good &= known
                 elif slot == BEYOND:
                     good &= code == 0

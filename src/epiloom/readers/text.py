@@ -27,6 +27,7 @@ COMMENTS = ("#", "!")
 CHUNK_BYTES = 4 * 2**20
 HEAD_LINES = 100
 HEAD_BYTES = 2 * 2**20
+DAMAGE: Any = EOFError, igzip.BadGzipFile, isal_zlib.error, zlib.error, lzma.LZMAError, zipfile.BadZipFile
 UNREADABLE = {
     b"IDAT": "an IDAT file of raw intensities. Compute beta values from it first, with sesame or minfi",
     b"\xd0\xcf\x11\xe0": "an old Excel workbook. Save it as .xlsx or as CSV",
@@ -60,7 +61,7 @@ def _both(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
     try:
         with path.open("rb") as raw, _decompressed(raw) as file:
             yield raw, file
-    except (EOFError, igzip.BadGzipFile, isal_zlib.error, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+    except DAMAGE as error:
         raise InputError(f"{path.name} is cut short or damaged ({error}). Copy or download it again.") from None
     except UnicodeDecodeError:
         raise not_text(path) from None

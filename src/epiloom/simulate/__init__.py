@@ -1,5 +1,6 @@
 """Seeded cohorts with known truth, for the demo, tests and benchmarks. Public."""
 
 from epiloom.simulate.arrays import Simulated, cohort
+from epiloom.simulate.reads import Sequenced, sequence
 
-__all__ = ["Simulated", "cohort"]
+__all__ = ["Sequenced", "Simulated", "cohort", "sequence"]

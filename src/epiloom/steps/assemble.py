@@ -25,7 +25,7 @@ from epiloom.design import build_design
 from epiloom.errors import InputError
 from epiloom.intervals import locate
 from epiloom.merging import Merged, leave_out_sites, merge
-from epiloom.parallel import each
+from epiloom.parallel import ahead, each
 from epiloom.problems import Problems
 from epiloom.readers.calls import Stored, save_calls, save_problem
 from epiloom.references import read_references
@@ -194,8 +194,7 @@ def _least_reads(plan: Plan) -> int:
 
 
 def _values(merged: Merged, samples: Sequence[Stored], counts: bool, threads: int) -> Iterator[Array]:
-    for first in range(0, len(samples), threads):
-        yield from each(merged.counts if counts else merged.betas, samples[first : first + threads], threads)
+    return ahead(merged.counts if counts else merged.betas, samples, threads)
 
 
 def _present(values: Array, least_reads: int) -> Array:

@@ -76,7 +76,7 @@ def _without_sex_chromosomes(cohort: Cohort, samples: pd.DataFrame, present: boo
         return cohort
     cohort.untested = ["chrY"] if seen == {"F"} else SEX_CHROMOSOMES
     if present and seen != {"F"}:
-        cohort.facts["Sex chromosomes"] = "left out of region tests, since the samples may differ in sex"
+        cohort.facts["sex chromosomes"] = "left out of region tests, since the samples may differ in sex"
     return cohort
 
 

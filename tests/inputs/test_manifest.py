@@ -1,0 +1,160 @@
+"""Manifests, masks, and their download from a server on loopback."""
+
+import gzip
+import hashlib
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from epiloom import arrays
+from tests.ingesting import ingested, refusal
+
+
+def illumina(manifest):
+    rows = manifest.assign(Name=manifest.index, CHR=manifest["chrom"].str[3:], MAPINFO=manifest["pos"])
+    table = rows[["Name", "CHR", "MAPINFO"]].to_csv(index_label="IlmnID")
+    return f"Illumina, Inc.,,\n[Heading],,,\nLoci Count ,80,,\n[Assay],,,\n{table}[Controls],,,\n123,STAINING,Red,DNP\n"
+
+
+def zhou(manifest, **more):
+    columns = {"CpG_chrm": manifest["chrom"], "CpG_beg": manifest["pos"] - 1, "CpG_end": manifest["pos"] + 1}
+    return pd.DataFrame(columns | {"Probe_ID": manifest.index} | more).to_csv(sep="\t", index=False)
+
+
+@pytest.mark.parametrize("layout", [illumina, zhou])
+def test_each_publishers_layout_gives_the_positions(study, layout):
+    study.options["manifest"].write_text(layout(study.manifest))
+    study.holds(ingested(**study.options))
+
+
+def test_epic_v2_replicates_are_averaged(study):
+    names = study.beta.index + "_TC21"
+    twin = (1 - study.beta[:1]).set_axis(["cg90000000_BC12"])
+    pd.concat([study.beta.set_axis(names), twin]).to_csv(study.path)
+    pd.concat([study.manifest.set_axis(names), study.manifest[:1].set_axis(twin.index)]).to_csv(
+        study.options["manifest"], index_label="IlmnID"
+    )
+    study.beta.iloc[0] = 0.5
+    study.holds(ingested(**study.options))
+
+
+def test_another_arrays_manifest_is_refused(study):
+    study.manifest[:45].to_csv(study.options["manifest"])
+    assert "places only 56% of the data's 80 CpGs" in refusal(**study.options)
+
+
+@pytest.mark.parametrize(("pos", "message"), [(53434200, "has hg38 positions"), (53468111, "off by one")])
+def test_known_probes_expose_wrong_positions(study, pos, message):
+    study.manifest.loc["cg00000029"] = "chr16", pos
+    study.manifest.to_csv(study.options["manifest"])
+    assert message in refusal(**study.options)
+
+
+def test_known_probes_are_where_the_real_manifest_has_them(table):
+    real = table("arrays/hm450_positions", index_col=0)
+    known = real.loc[list(arrays.KNOWN_PROBES), ["pos", "pos_hg38"]].set_axis(["hg19", "hg38"], axis=1)
+    assert known.to_dict("index") == arrays.KNOWN_PROBES
+    assert not real.index.isin(arrays.NOT_ON_450K).any()
+
+
+@pytest.mark.parametrize(
+    "mask",
+    [
+        "cg90000000\ncg90000001\n",
+        "Probe_ID\tM_general\ncg90000000\tTRUE\ncg90000001\tTRUE\ncg90000002\tFALSE\n",
+        "1\t999\t1050\n",
+    ],
+)
+def test_a_mask_drops_its_probes_and_says_how_many(study, tmp_path, mask):
+    (tmp_path / "mask").write_text(mask)
+    found = ingested(**study.options, mask=tmp_path / "mask")
+    study.holds(found, study.beta.index[2:])
+    assert found.cohort.facts["mask"] == "mask, which drops 2 CpGs"
+
+
+def test_a_manifests_own_mask_applies_unless_refused(study):
+    study.options["manifest"].write_text(zhou(study.manifest, MASK_general=np.arange(80) < 3))
+    study.holds(ingested(**study.options), study.beta.index[3:])
+    unmasked = ingested(**study.options, mask="none")
+    study.holds(unmasked)
+    assert unmasked.cohort.facts["mask"] == "none applied"
+
+
+@pytest.mark.parametrize(
+    ("probes", "rows", "array"),
+    [
+        (["cg00000029"], 485_000, "HM450"),
+        (["cg00000029"], 865_000, "EPIC"),
+        (["cg00000029", "cg00000103"], 400_000, "EPIC"),
+        (["cg00000029_TC21"], 937_000, "EPICv2"),
+        (["gene1"], 485_000, None),
+    ],
+)
+def test_the_array_is_told_from_its_probes(probes, rows, array):
+    assert arrays.recognise(probes, rows) == array
+
+
+@pytest.fixture
+def server(study, tmp_path, monkeypatch):
+    """A mirror of the 450K's public files."""
+    (served := tmp_path / "served").mkdir()
+    manifest, mask = (
+        served / url.rpartition("/")[2]
+        for url in (arrays.public_manifest("HM450", "hg38"), arrays.public_mask("HM450"))
+    )
+    manifest.write_bytes(gzip.compress(zhou(study.manifest).encode()))
+    mask.write_bytes(gzip.compress(b"Probe_ID\tM_general\ncg90000000\tTRUE\n"))
+    asked = []
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_request(self, *_):
+            asked.append(self.path)
+
+    monkeypatch.setenv("EPILOOM_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=served)) as httpd:
+        threading.Thread(target=httpd.serve_forever, args=[0.01], daemon=True).start()
+        options = study.options | {
+            "manifest": None,
+            "genome": "hg38",
+            "mirror": f"http://127.0.0.1:{httpd.server_port}",
+        }
+        yield SimpleNamespace(options=options, manifest=manifest, asked=asked, httpd=httpd, cache=tmp_path / "cache")
+        httpd.shutdown()
+
+
+def test_the_public_files_are_fetched_once_and_recorded(study, server):
+    for _ in range(2):
+        found = ingested(**server.options)
+        study.holds(found, study.beta.index[1:])
+    assert len(server.asked) == 2
+    assert found.cohort.inputs["manifest"].sha256 == hashlib.sha256(server.manifest.read_bytes()).hexdigest()
+
+
+def test_a_damaged_copy_is_fetched_again_but_a_changed_original_is_refused(study, server):
+    ingested(**server.options)
+    (copy,) = server.cache.rglob(server.manifest.name)
+    copy.write_text("damaged")
+    study.holds(ingested(**server.options), study.beta.index[1:])
+    copy.unlink()
+    server.manifest.write_bytes(gzip.compress(zhou(study.manifest[1:]).encode()))
+    assert "differs from the first download" in refusal(**server.options)
+
+
+@pytest.mark.parametrize("content", [lambda whole: whole[:-30], lambda _: b"<html>Please sign in</html>"])
+def test_a_broken_download_stays_out_of_the_cache(server, content):
+    server.manifest.write_bytes(content(server.manifest.read_bytes()))
+    assert "was not a whole table" in refusal(**server.options)
+    assert not list(server.cache.rglob(server.manifest.name))
+
+
+def test_offline_the_message_names_the_file_to_fetch(server):
+    server.httpd.shutdown()
+    server.httpd.server_close()
+    said = refusal(**server.options)
+    assert "no connection" in said and f"{server.manifest.name} on a connected machine" in said

@@ -1,0 +1,147 @@
+import gzip
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from epiloom import to_m
+from epiloom.readers import layout, matrix, text
+from tests.ingesting import ingested, refusal
+
+
+def zipped(beta, path):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("betas.csv", beta.to_csv())
+
+
+WRITERS = {
+    "tabs": lambda beta, path: beta.to_csv(path, sep="\t", na_rep="NA"),
+    "semicolons and decimal commas": lambda beta, path: beta.to_csv(path, sep=";", decimal=","),
+    "gzip under any name": lambda beta, path: path.write_bytes(gzip.compress(beta.to_csv().encode())),
+    "zip": zipped,
+    "parquet": lambda beta, path: beta.to_parquet(path),
+    "xlsx": lambda beta, path: beta.to_excel(path.open("wb")),
+    "write.csv": lambda beta, path: beta.to_csv(path, index_label="", quoting=2, na_rep="NA"),
+    "write.table": lambda beta, path: beta.to_csv(path, sep=" ", index_label=False, quoting=2, na_rep="NA"),
+    "windows": lambda beta, path: beta.to_csv(path, lineterminator="\r\n", encoding="utf-8-sig"),
+    "old mac": lambda beta, path: beta.to_csv(path, lineterminator="\r"),
+    "title and empty rows": lambda beta, path: path.write_text("My betas\n\n" + beta.to_csv().replace("\n", "\n\n")),
+    "trailing commas": lambda beta, path: path.write_text(beta.to_csv().replace("\n", ",,\n")),
+    "exponents": lambda beta, path: beta.to_csv(path, float_format="%.3E"),
+    "samples in rows": lambda beta, path: beta.T.to_csv(path, index_label="sample"),
+    "percentages": lambda beta, path: (beta * 100).to_csv(path),
+    "percent signs": lambda beta, path: beta.to_csv(path, float_format="{:.2%}".format),
+    "m-values": lambda beta, path: beta.apply(lambda column: to_m(column.to_numpy(), 0.001)).to_csv(path),
+}
+
+
+@pytest.mark.parametrize("way", WRITERS)
+def test_every_way_to_save_a_matrix_gives_its_values(study, way):
+    WRITERS[way](study.beta, study.path)
+    study.holds(ingested(**study.options))
+
+
+@pytest.mark.parametrize("keyed", ["one column", "two columns", "as BED"])
+def test_a_matrix_with_positions_needs_no_manifest(study, keyed):
+    chrom, pos = study.manifest["chrom"].str.removeprefix("chr"), study.manifest["pos"]
+    keys = {
+        "one column": {"cpg": "chr" + chrom + ":" + pos.astype(str)},
+        "two columns": {"Chromosome": chrom, "Position": pos},
+        "as BED": {"chr": chrom, "start": pos - 1, "end": pos + 1},
+    }[keyed]
+    pd.DataFrame(keys).join(study.beta).to_csv(study.path, index=False)
+    study.holds(ingested(**study.options | {"manifest": None}))
+
+
+@pytest.mark.parametrize("heading", ["{}.Detection Pval", "Detection Pval"])
+def test_values_that_fail_detection_are_missing(study, heading):
+    p = pd.DataFrame(0.001, study.beta.index, study.beta.columns)
+    p.iloc[5, 1] = p.iloc[7, 4] = 0.2
+    pairs = [(study.beta[name], p[name].rename(heading.format(name))) for name in study.beta]
+    pd.concat([column for pair in pairs for column in pair], axis=1).to_csv(study.path)
+    study.beta[p > 0.01] = np.nan
+    found = ingested(**study.options)
+    study.holds(found)
+    assert found.cohort.facts["detection"].startswith("2 values")
+
+
+def test_a_probe_without_values_is_left_out_with_its_reason(study):
+    study.beta.iloc[0] = np.nan
+    study.beta.to_csv(study.path)
+    found = ingested(**study.options)
+    study.holds(found, study.beta.index[1:])
+    assert found.left_out("missing in every sample").names == ["cg90000000"]
+
+
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=40), st.sampled_from(["{!r}", "{:.3f}", "{:.20f}", "{:e}"]))
+def test_numbers_are_those_that_python_reads(tmp_path_factory, values, form):
+    folder = tmp_path_factory.mktemp("numbers")
+    cells = [form.format(value) for value in values]
+    (folder / "m.csv").write_text("probe,a\n" + "".join(f"cg{i:08},{cell}\n" for i, cell in enumerate(cells)))
+    read = matrix.read_matrix(layout.read_layout(folder / "m.csv", "hg19"), ["a"], 0.01, folder, 1).rows(slice(None))
+    np.testing.assert_allclose(read[:, 0], np.array(cells, dtype=float), rtol=1e-7, atol=1e-16)
+
+
+def test_rows_may_straddle_the_chunks(study, monkeypatch):
+    monkeypatch.setattr(text, "CHUNK_BYTES", 100)
+    study.holds(ingested(**study.options))
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [
+        ("high", "matrix.csv, row 4, column '1e3': 'high' is not a number"),
+        ("0.5,0.5", "matrix.csv, row 4 has 8 cells, but the header has 7"),
+        (1.7, "matrix.csv, row 4: sample '1e3' has 1.7 at cg90000002, outside 0 to 1"),
+    ],
+)
+def test_a_faulty_cell_is_named(study, cell, message):
+    cells = study.beta.astype(object)
+    cells.iloc[2, 1] = cell
+    study.path.write_text(cells.to_csv().replace('"', ""))
+    assert message in refusal(**study.options)
+
+
+def test_m_values_called_betas_are_refused(study):
+    np.log2(study.beta / (1 - study.beta)).to_csv(study.path)
+    assert "which resemble M-values" in refusal(**study.options, scale="beta")
+
+
+def test_one_sample_on_another_scale_is_refused(study):
+    (study.beta * [100, 100, 1, 100, 100, 100]).to_csv(study.path)
+    assert "the values of 'A-1' resemble beta values" in refusal(**study.options)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (lambda clean: gzip.compress(clean)[:-40], "cut short or damaged"),
+        (lambda clean: clean.decode().encode("utf-16"), "not UTF-8 text"),
+        (lambda clean: clean.partition(b"\n")[2], "has no header"),
+        (lambda clean: clean.partition(b"\n")[0], "a header and no rows"),
+        (lambda clean: clean[:-20], "row 81 has"),
+        (lambda clean: b"", "is empty"),
+    ],
+)
+def test_a_damaged_file_is_refused_with_the_cause(study, content, message):
+    study.path.write_bytes(content(study.path.read_bytes()))
+    assert message in refusal(**study.options)
+
+
+@pytest.mark.parametrize(
+    ("module", "limit"), [(layout, "MOST_SAMPLES"), (matrix, "MOST_CPGS"), (text, "MOST_LINE_BYTES")]
+)
+def test_input_past_a_limit_is_refused(study, monkeypatch, module, limit):
+    monkeypatch.setattr(module, limit, 5)
+    assert "which is the limit" in refusal(**study.options)
+
+
+def test_the_problems_of_several_files_come_at_once(study, tmp_path):
+    study.path.write_text(study.path.read_text().replace("cg90000004,", "cg90000004,x"))
+    (tmp_path / "manifest.csv").write_text(study.manifest.to_csv().replace(",1100", ",soon"))
+    (tmp_path / "islands.bed").write_text("chr1\t5\t9\nchr1\t30\t20\n")
+    said = refusal(**study.options, islands=tmp_path / "islands.bed")
+    assert all(where in said for where in ("matrix.csv, row 6", "manifest.csv, row 4", "islands.bed, row 2"))
