@@ -2,10 +2,12 @@
 
 import os
 import re
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -27,6 +29,28 @@ def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
         work()
         times.append(time.process_time() - start)
     return min(times)
+
+
+class Cost(NamedTuple):
+    wall: float
+    cpu: float
+    gigabytes: float
+
+
+def cost(*command: object, status: int = 0, **options: Any) -> Cost:
+    """Of a new process. GNU time stands between, since a child's peak memory would start at our own."""
+    words = ["time", "--format", "%e %U %S %M", *map(str, command)]
+    done = subprocess.run(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, **options)
+    if done.returncode != status:
+        raise RuntimeError(done.stderr)
+    wall, user, system, kilobytes = map(float, done.stderr.splitlines()[-1].split())
+    return Cost(wall, user + system, kilobytes * 1024 / 1e9)
+
+
+def bare_read(path: object, tabs: bool = False) -> Cost:
+    """The floor: a new process that only decompresses and parses a file with pyarrow."""
+    layout = ", csv.ReadOptions(skip_rows=1, autogenerate_column_names=True), csv.ParseOptions('\\t')" * tabs
+    return cost(sys.executable, "-c", f"import sys; from pyarrow import csv; csv.read_csv(sys.argv[1]{layout})", path)
 
 
 def markdown(frame: pd.DataFrame) -> str:

@@ -102,9 +102,11 @@ def main() -> None:
     more = [(pairs.iloc[:, column] > pairs.iloc[:, column + 1]).sum() for column in (1, 3)]
     n_probes, precision, recall = imr90_as_array(positions)
     text = f"""
-### methylseg: PMDs in sequencing data
+## methylseg
 
-`python -m benchmarks.methylseg`. Base-pair F1, or the megabases called where there are no PMDs. The real samples are
+### PMDs in sequencing data
+
+Base-pair F1, or the megabases called where there are no PMDs. The real samples are
 from Lister et al. 2009. H1 stem cells have no PMDs. IMR90 is scored against a re-implementation of MethylSeekR's
 alpha HMM, which is a second opinion and not the truth. The PMD share and the cost of a boundary were each chosen from
 three values on these same four samples.
@@ -116,7 +118,7 @@ tissue; it averages 0.45 in deep PMDs and 0.65 in shallow ones. PMDs cover 40% o
 
 {markdown(planted_sequencing(rng))}
 
-### methylseg: PMDs in arrays
+### PMDs in arrays
 
 Megabases of PMD on chr21 (3,010 probes of the 450K array) in eight TCGA colon tumours and the same patients' normal
 tissue. The target is more in the tumour: the default meets it in {more[0]} of 8 pairs, and `published` in {more[1]}.

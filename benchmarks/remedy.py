@@ -84,14 +84,16 @@ def main() -> None:
     simulated = pd.DataFrame(error_rates(name, *null_simulation(rng, name, REGIONS)) for name in NULLS)
     powers = pd.DataFrame(power(rng, scenario, samples) for scenario in TESTS for samples in (50, 100, 150))
     text = f"""
-### remedy: agreement with R
+## remedy
 
-`python -m benchmarks.remedy`. The larger difference in z, of the mean and the variance test, between `published` and
+### Agreement with R
+
+The larger difference in z, of the mean and the variance test, between `published` and
 the ReMeDy package, wherever the package converged. Target: 99% within 0.001, and all within 0.1.
 
 {markdown(agreement())}
 
-### remedy: error rates
+### Error rates
 
 Each cell is the percentage of {REGIONS:,} null tests with p below 0.05, then below 0.001. Target for `calibrated`: at
 most 6 and 0.2. The real cohorts are runs of 3 or more nearby CpGs with the samples shuffled, and 30% cases unless
@@ -103,7 +105,7 @@ Simulated regions of 3 CpGs in 60 samples:
 
 {markdown(simulated)}
 
-### remedy: power
+### Power
 
 The paper's simulation at FDR 0.05: {REPLICATES} sets of 5,000 regions, a fifth altered, 30% cases. DMRs are called by
 the mean test, VMRs by the variance test and DVMRs by the joint test. Targets for `calibrated`: power within 0.05 of

@@ -15,6 +15,7 @@ REAL = {
     "oesophagus": ("arrays/esophagus_chr10_beta", 500),
     "blood": ("arrays/blood_gse42861_variable_beta", 1000),
 }
+OURS = ["effect", "se", "variance_effect", "variance_se"]
 NULLS = [
     "matched pairs",
     "concordant twins",
@@ -73,8 +74,10 @@ def beside_r(table: Any) -> pd.DataFrame:
                 batch=random.split("+")[1:],
             )
             block = block_of(beta.loc[probes.explode()].to_numpy(), probes.str.len().to_numpy(), "beta", clip=0.001)
-            ours = remedy(block, design, method="published").drop(columns=["region", "n_cpgs"])
-            compared.append(rows.reset_index(drop=True).join(ours, lsuffix="_r").assign(input=name))
+            ours = remedy(block, design, method="published")
+            compared.append(
+                rows.rename(columns={"status": "status_r"}).reset_index(drop=True).join(ours[OURS]).assign(input=name)
+            )
     both = pd.concat(compared, ignore_index=True)
     return both.assign(
         mean_z_error=(both["effect"] / both["se"] - both["est_mu"] / both["SE_mu"]).abs(),

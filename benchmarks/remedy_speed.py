@@ -60,9 +60,9 @@ def main() -> None:
         for method, times in seconds.items()
     ]
     text = f"""
-### remedy: speed
+### Speed
 
-`python -m benchmarks.remedy_speed`. CPU time per simulated region of {CPGS} CpGs, with two covariates and 0.1% missing,
+CPU time per simulated region of {CPGS} CpGs, with two covariates and 0.1% missing,
 for all of `epiloom.analyse`: from betas to the table and the report's sections. On the first {REGIONS_IN_R} of the same
 regions, at 100 samples, lme4's plain random-intercept fit takes {1e3 * lme4:.1f} ms each.
 

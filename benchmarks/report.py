@@ -67,7 +67,7 @@ def main() -> None:
         rows = [measure(*size, Path(folder) / str(i)) for i, size in enumerate(SIZES)]
     publish(
         "report",
-        f"""### The report
+        f"""## The report
 
 All five engines run on {CPGS:,} simulated CpGs, and each region test's table is then repeated to the size that the
 whole array would give. The step's time leaves out imports. The last three columns are wall times in headless Chromium.

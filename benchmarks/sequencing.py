@@ -1,6 +1,7 @@
 """Error rates and power of the region engines on simulated sequenced pairs."""
 
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -11,8 +12,8 @@ from epiloom import simulate
 from epiloom.overlap import overlap
 
 ENGINES = ["remedy", "comethdmr", "mmcmcbayes"]
-DEPTHS = [(10, 10), (30, 30), (10, 20), (30, 60)]
-CPGS, SEEDS = 100_000, range(1, 9)
+DEPTHS, EFFECTS = [(10, 10), (30, 30), (10, 20), (30, 60)], [1.5, 3]
+CPGS, SEEDS = 100_000, range(1, 6)
 
 
 def overlapping(regions, others):
@@ -32,11 +33,11 @@ def score(regions, truth):
     return counts
 
 
-def scores(depth, n_cpgs=CPGS, seeds=SEEDS):
+def scores(depth, effect, n_cpgs=CPGS, seeds=SEEDS):
     """Each engine's mean counts over whole runs from coverage files."""
     rows = []
     for seed in seeds:
-        study = simulate.sequence(n_cpgs, 24, seed, depth=depth, linkage=0.3)
+        study = simulate.sequence(n_cpgs, 24, seed, depth=depth, effect=effect, linkage=0.3)
         with tempfile.TemporaryDirectory() as folder:
             options = study.write(Path(folder)) | {"engines": ENGINES, "subject": "subject", "outdir": folder}
             outdir = epiloom.run(**options).outdir
@@ -48,22 +49,26 @@ def scores(depth, n_cpgs=CPGS, seeds=SEEDS):
 
 def main():
     engines, variances = [], []
-    for depth in DEPTHS:
-        found, name = scores(depth), "{}x v {}x".format(*depth)
+    for effect, depth in product(EFFECTS, DEPTHS):
+        found, names = scores(depth, effect), [effect, "{}x v {}x".format(*depth)]
         for engine, row in found.iterrows():
             powers = [row[f"{kind} found"] / row[f"{kind} planted"] for kind in ("mean", "variance")]
-            engines.append([name, f"`{engine}`", round(row["calls"]), row["false"] / row["calls"], *powers])
-        variances.append([name, *found.loc["remedy", ["variance calls", "false variance calls", "null variance p"]]])
+            engines.append([*names, f"`{engine}`", round(row["calls"]), row["false"] / max(row["calls"], 1), *powers])
+        if effect == EFFECTS[0]:
+            variances.append(
+                [names[1], *found.loc["remedy", ["variance calls", "false variance calls", "null variance p"]]]
+            )
     publish(
         "sequencing",
         f"""
 ## Sequenced cohorts
 
 Simulated: 12 pairs by {CPGS:,} CpGs, {len(SEEDS)} times for each depth, from Bismark coverage files with `--subject`.
-A tenth of the variable stretches differ in the cases, by 1.5 in M or by three times the SD. A call is false if it
-overlaps none of them. The target is an FDR of at most 0.05. `comethdmr` does not test variance.
+A tenth of the variable stretches differ in the cases, by a shift in M or by three times the SD of about 0.7. A
+call is false if it overlaps none of them. The target is an FDR of at most 0.05. `comethdmr` does not test
+variance.
 
-{markdown(pd.DataFrame(engines, columns=["Depth", "Engine", "Calls", "FDR", "Power, mean", "Power, variance"]))}
+{markdown(pd.DataFrame(engines, columns=["Shift", "Depth", "Engine", "Calls", "FDR", "Power, mean", "Power, variance"]))}
 
 `remedy`'s variance test alone, in the mean of those runs. Depth must cause no calls.
 

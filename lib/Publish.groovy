@@ -3,6 +3,7 @@ import groovy.json.JsonSlurperClassic
 import java.nio.file.Path
 import java.time.ZoneOffset
 import java.time.ZonedDateTime
+import java.time.format.DateTimeFormatter
 import java.util.concurrent.Callable
 import java.util.concurrent.Executors
 
@@ -14,6 +15,7 @@ class Publish {
 
     static final String RECORD = 'run.json' // the last file in and the first out
     static final int TRANSFERS = 16
+    static final DateTimeFormatter STAMP = DateTimeFormatter.ofPattern("yyyy-MM-dd'T'HHmmss.SSSSSS")
 
     static void replace(Path results, Path outdir, String session) {
         def files = listed(results)
@@ -27,7 +29,7 @@ class Publish {
         }
         inParallel(files + RECORD) { name -> results.resolve(name).copyTo(prepared(unfinished.resolve(name))) }
 
-        def earlier = outdir.resolve('.earlier/' + ZonedDateTime.now(ZoneOffset.UTC).format("yyyy-MM-dd'T'HHmmss.SSSSSS"))
+        def earlier = outdir.resolve('.earlier/' + STAMP.format(ZonedDateTime.now(ZoneOffset.UTC)))
         def old = tops(listed(outdir) + files).findAll { outdir.resolve(it).exists() }
         ((record.exists() ? [RECORD] : []) + old).each { name -> move(outdir.resolve(name), earlier.resolve(name)) }
         (tops(files) + RECORD).each { name -> move(unfinished.resolve(name), outdir.resolve(name)) }

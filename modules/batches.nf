@@ -33,7 +33,7 @@ def listed(files) {
 // From [key, batch, file] to [key, files], as soon as a key's batches are all there, and never if one was lost.
 def gathered(outputs) {
     return outputs
-        .map { key, batch, path -> [groupKey(key, batch.of), path] }
+        .map { key, batch, path -> [groupKey(key, batch.of), key, path] }
         .groupTuple()
-        .map { key, paths -> [key.getGroupTarget(), paths.toSorted { path -> path.toString() }] }
+        .map { row -> [row[1].first(), row[2].toSorted { path -> path.toString() }] }
 }

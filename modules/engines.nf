@@ -48,10 +48,12 @@ workflow ENGINES {
     FINISH(models.join(TRAIN.out).join(gathered(APPLY.out.rows)))
 
     closed = TABULATE.out.mix(FINISH.out)
+    finished = closed.map { row -> row.take(2) }
+    folders = closed.map { row -> row.last() }.mix(APPLY.out.results)
 
     emit:
-    finished = closed.map { row -> row.take(2) } // [step, result.zip]
-    folders = closed.map { row -> row.last() }.mix(APPLY.out.results)
+    finished // [step, result.zip]
+    folders
 }
 
 def skipping(engines) {

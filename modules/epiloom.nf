@@ -28,14 +28,18 @@ workflow EPILOOM {
             .flatMap { run, cohort, qc, finished, folders -> reporting(run, cohort, qc, finished, folders) }
     )
     collected = REPORT.out.map { folder, index -> [folder, readJson(index)] }
-
-    emit:
     tables = collected.flatMap { folder, index -> index.tables.collect { row -> [row.engine, folder.resolve(row.file)] } }
     records = collected.flatMap { folder, index ->
         index.records.collect { row -> [[id: row.sample, engine: row.engine], folder.resolve(row.file)] }
     }
     report = collected.map { row -> row[0].resolve('report.html') }
     results = collected.map { folder, index -> [folder, index.summary] }
+
+    emit:
+    tables // [engine, file]
+    records // [[id: sample, engine: name], JSON file]
+    report
+    results // [folder, the summary's lines]
 }
 
 // The channel's samples, written as the sheet. With a matrix, their files are `[]`.

@@ -43,14 +43,18 @@ workflow INGEST {
     samples = planned.combine(together(MATRIX.out.samples.mix(SPLIT.out.samples))).flatMap { run, files ->
         fileBatches(files, sampleBytes(run.options))
     }
-
-    emit:
     cohort = MATRIX.out.cohort.mix(LAY_OUT.out.cohort)
     qc = MATRIX.out.qc.mix(LAY_OUT.out.qc)
     targets = MATRIX.out.targets.mix(LAY_OUT.out.targets)
     annotation = MATRIX.out.annotation.mix(LAY_OUT.out.annotation)
-    blocks = blocks
-    samples = samples
+
+    emit:
+    cohort
+    qc
+    targets
+    annotation
+    blocks
+    samples
 }
 
 def together(outputs) {
@@ -60,7 +64,7 @@ def together(outputs) {
 // The inputs of READ. Under a screen, a file that is not there is that patient's no-call and not the run's end.
 def readings(run) {
     def plan = run.record
-    def files = plan.sheet.samples.collect { sample ->
+    def files = plan.sheet.columns.sample.collect { sample ->
         def address = plan.sample_files[sample]
         plan.screens && !located(address).exists() ? null : existing("Sample ${sample}", address)
     }

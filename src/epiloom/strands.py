@@ -15,7 +15,7 @@ def cpg_sites(samples: Iterable[tuple[Array, bool]]) -> Array:
     """The CpGs behind all samples' positions. Each sample says whether its positions are known to be the C.
 
     Elsewhere, adjacent positions are paired as C and G. In a longer run such as CGCG, the pairs that the most
-    samples support win, so a stray row in one file cannot shift the cohort's CpG.
+    samples support win, and then the most pairs, so a stray row in one file cannot shift the cohort's CpG.
     """
     pos, support = np.empty((2, 0), dtype=np.int32)
     for own, known in samples:
@@ -65,7 +65,7 @@ def _guanines(pos: Array, support: Array) -> Array:
     for i in range(1, len(pos)):
         paired = 0
         if pos[i] == pos[i - 1] + 1 and support[i] < KNOWN:
-            paired = before + (KNOWN if support[i - 1] >= KNOWN else min(support[i - 1], support[i]))
+            paired = before + 1 + 2 * (KNOWN if support[i - 1] >= KNOWN else min(support[i - 1], support[i]))
         second[i] = paired > best
         before, best = best, max(best, paired)
     for i in range(len(pos) - 1, 0, -1):

@@ -1,11 +1,12 @@
 import json
 import os
 import shutil
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from epiloom.simulate.reads import sequence
+from epiloom.simulate import sequence
 from tests.pipeline.releases import OLDEST, ROOT, STRICT
 from tests.pipeline.runs import BIN, ENGINES, Launcher, differing, tables, words
 
@@ -28,9 +29,10 @@ def test_every_engine_runs_on_sample_files_under_the_strict_parser(tmp_path, coh
     for name, beta in zip(sheet["file"][:-1], cohort.beta.T, strict=False):
         pd.DataFrame({"probe": cohort.sites["probe"], "beta": beta}).to_csv(tmp_path / "in" / name, index=False)
     (tmp_path / "params.yml").write_text("clinical-outlier:\n  zscores: true\nregistry: unused\n")
-    options |= {"engines": ENGINES, "clinical-outlier.score": "adjusted", "comethylation.min-cpgs": 4}
-    done = launcher.run("-params-file", "params.yml", "--task_mb", 2, *words(options))
-    assert "WARN" not in done.output
+    options |= {"engines": ENGINES, "clinical-outlier.alpha": 0.0001, "comethylation.min-cpgs": 4}
+    done = launcher.run("-params-file", "params.yml", "--task_mb", 40, *words(options))
+    # This release's checker knows no option inside a selector.
+    assert [line for line in done.output.splitlines() if "WARN" in line and "process.withLabel" not in line] == []
     assert sum(name.startswith("READ") for name in done.names()) > 1
     direct = launcher.epiloom("run", "--params-file", "params.yml", *words(options))
     assert differing(tables(tmp_path / "results"), direct) == []
@@ -69,8 +71,8 @@ def test_another_pipeline_includes_the_workflow(tmp_path):
     assert not any(name.startswith("POOL") for name in done.names())
     emitted = [json.loads(line) for line in done.output.splitlines() if line.startswith('["')]
     by_kind = {kind: [row[1:] for row in emitted if row[0] == kind] for kind in ("table", "record", "report")}
-    results = os.path.dirname(by_kind["report"][0][0])  # noqa: PTH120
-    assert differing(tables(tmp_path / results), direct) == []
+    results = Path(by_kind["report"][0][0]).parent
+    assert differing(tables(results), direct) == []
     assert ["remedy", f"{results}/remedy/regions.tsv"] in by_kind["table"]
     assert len(by_kind["record"]) == 8
     for meta, path in by_kind["record"]:

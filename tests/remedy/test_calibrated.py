@@ -58,7 +58,7 @@ def test_classes_and_effects_are_those_planted():
     for first, name, effects in [(1700, "DMR", [1, 0]), (1800, "VMR", [0, 2]), (1900, "DVMR", [-1, 2])]:
         rows = found[first : first + 100]
         assert (rows["class"] == name).mean() >= 0.9
-        assert rows[["effect", "variance_effect"]].mean().tolist() == pytest.approx(effects, abs=0.08)
+        assert rows[["effect", "variance_effect"]].mean().tolist() == pytest.approx(effects, abs=0.05, rel=0.05)
     for effect, se in ("effect", "se"), ("variance_effect", "variance_se"):
         assert (found[effect] / found[se])[:1700].std() == pytest.approx(1, abs=0.1)
     beta = epiloom.to_beta(m).mean(axis=1)

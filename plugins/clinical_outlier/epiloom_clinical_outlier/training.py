@@ -142,7 +142,7 @@ def umap_embedding(components: Array, seed: int) -> Array:
     n = len(components)
     # With nearly as many dimensions as samples, the stored regression could be solved for the samples' z-scores.
     dimensions = min(DIMENSIONS, n // 4)
-    reducer = UMAP(min(15, n - 1), dimensions, init="random", random_state=seed, n_jobs=1)
+    reducer = UMAP(min(15, n - 1), dimensions, init="random", random_state=seed, n_jobs=1, compatibility_layout=True)
     return reducer.fit_transform(components).astype(np.float64)
 
 

@@ -92,7 +92,8 @@ def parse_lines(text: Array, delimiter: int, slots: Array, values: Array, keys: 
                     values[row, slot] = np.nan
                     known = False
                     for missing in MISSING_CODES:
-                        known |= bool(code == missing)
+                        if code == missing:
+                            known = True
                     good &= known
                 elif slot == BEYOND:
                     good &= code == 0

@@ -66,7 +66,7 @@ def _both(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
     except UnicodeDecodeError:
         raise not_text(path) from None
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        raise InputError(f"{error.filename} cannot be read: {error.strerror}.") from None
+        raise InputError(f"{path.name} cannot be read: {error.strerror}.") from None
 
 
 def _decompressed(raw: io.BufferedReader) -> Any:

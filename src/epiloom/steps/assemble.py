@@ -95,7 +95,7 @@ def lay_out(plan: Plan, calls: Sequence[Path], out: Path, threads: int = 1) -> N
     subset, missing = [], []
     for values in _values(merged, samples, cohort.run.counts, threads):
         subset.append(values[rows])
-        missing.append(1 - np.count_nonzero(_present(values, least) & kept) / max(len(sites), 1))
+        missing.append(np.count_nonzero(~_present(values, least) & kept) / len(sites) if len(sites) else 1)
     block = _block(sites.iloc[chosen], np.array(subset), least, plan.settings.clip)
     close_cohort(plan, cohort, block, np.array(missing), out)
 

@@ -17,7 +17,7 @@ process CALL {
 workflow {
     sheet = file(params.sheet)
     reads = channel.of(sheet).splitCsv(header: true).map { row ->
-        [[id: row.sample, group: row.group], sheet.resolveSibling(row.file)]
+        [[id: row.sample, group: row.group, subject: row.subject, depth: row.depth], sheet.resolveSibling(row.file)]
     }
     options = [genome: 'hg38', engines: 'methylseg,remedy', phenotype: 'group', baseline: 'control']
     EPILOOM(CALL(reads), options + [methylseg: [model: file(params.model)]])

@@ -1,0 +1,156 @@
+"""clinical-outlier: calibration on real blood, the classifier, power, and CPU time beside R's gamlss."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import epiloom
+from benchmarks.clinical_cohort import Cohort, simulate
+from benchmarks.common import cpu_seconds, markdown, publish, table
+from epiloom_clinical_outlier.power import power_analysis
+
+SPLITS = 10
+R_PROBES = 30
+GAMLSS = """
+suppressMessages(library(gamlss))
+probes <- split(read.csv(commandArgs(TRUE)[1]), ~probe)
+fit <- function(rows) gamlss(y ~ pb(age) + sex, sigma.formula = ~ pb(age) + sex, data = rows, trace = FALSE)
+cat(sum(system.time(lapply(probes, function(rows) try(suppressWarnings(fit(rows)), silent = TRUE)))[1:2]) / length(probes))
+"""
+
+
+def real(table, name):
+    """A 450K or EPIC cohort of the reference data."""
+    beta, sheet = table(f"arrays/{name}_beta", index_col=0), table(f"arrays/{name}_samples")
+    array = "epic_v1_positions_partial" if name.startswith("bws") else "hm450_positions"
+    sites = table(f"arrays/{array}", usecols=["probe", "chrom", "pos"], index_col=0).loc[beta.index].dropna()
+    values = beta.loc[sites.index, sheet["sample"]].to_numpy()
+    return Cohort(sites.astype({"pos": int}).rename_axis("probe").reset_index(), values, sheet)
+
+
+def healthy_blood(table):
+    blood = real(table, "blood_gse42861")
+    return blood.keep(blood.sheet["group"] == "control")
+
+
+def held_out_z(cohort, training, **options):
+    """Every probe's z-scores in the samples outside `training`, with or without a call."""
+    cohort = Cohort(cohort.sites, cohort.beta, cohort.sheet.assign(group=np.where(training, "control", "other")))
+    samples = cohort.screen(zscores=True, **options).samples
+    names = cohort.sheet["sample"][~training]
+    return pd.concat([samples[name].files["zscores/{}.tsv.gz"].assign(sample=name) for name in names])
+
+
+def beside_gamlss(table):
+    """Our adjusted z-scores and R's, in the same held-out samples."""
+    theirs, blood = table("arrays/gamlss_reference_n120"), healthy_blood(table)
+    training = blood.sheet["sample"].isin(theirs.query("set == 'train'")["sample"]).to_numpy()
+    ours = held_out_z(blood, training, method="published", score="adjusted")
+    return ours.merge(theirs, on=["probe", "sample"], suffixes=("", "_r"))[["z", "z_r"]]
+
+
+def tails(blood, controls, splits, by_slide=False, **options):
+    """The percentage of held-out z-scores beyond 1.96 and 3, in each random split."""
+    rng, shares = np.random.default_rng(controls), []
+    unit = pd.factorize(blood.sheet["slide" if by_slide else "sample"])[0]
+    for _ in range(splits):
+        rank = rng.permutation(unit.max() + 1)[unit]
+        z = held_out_z(blood, rank <= np.sort(rank)[controls - 1], **options)["z"].abs()
+        shares.append([100 * (z > 1.96).mean(), 100 * (z > 3).mean()])
+    return np.array(shares)
+
+
+def calibration():
+    blood, rows = healthy_blood(table), []
+    ways = {"Default": {}, "Default, whole slides held out": {"by_slide": True}}
+    ways |= {f"`published`, {kind}": {"method": "published", "score": kind} for kind in ("adjusted", "regularised")}
+    for name, options in ways.items():
+        means = (tails(blood, controls, SPLITS, **options).mean(axis=0) for controls in (30, 60, 120))
+        rows.append([name, *(f"{inner:.1f}, {outer:.2f}" for inner, outer in means)])
+    return pd.DataFrame(rows, columns=["Score", "30 controls", "60", "120"])
+
+
+def family():
+    found = real(table, "bws_mlid_gse133774").screen().result.tables
+    loci = found["loci.tsv"].query("locus == 'KCNQ1OT1:TSS-DMR'").merge(found["samples.tsv"], on="sample")
+    loci["called"] = loci["abnormal_loci"].str.split(";").str.len().fillna(0).astype(int)
+    headings = {"sample": "Sample", "call": "KCNQ1OT1", "delta_beta": "Change in beta", "called": "Loci called"}
+    return loci.rename(columns=headings | {"multi_locus": "Multi-locus"})[[*headings.values(), "Multi-locus"]]
+
+
+def accuracy(seed):
+    tables = simulate(probes=20_000, seed=seed).screen(labels="diagnosis").result.tables
+    return tables["classifier/accuracy.tsv"].iloc[0]
+
+
+def speed():
+    """Milliseconds per probe for gamlss, and microseconds for a whole reference of ours, at 120 controls."""
+    blood = healthy_blood(table).keep(slice(120))
+    beta = pd.DataFrame(blood.beta[:R_PROBES].clip(0.001, 0.999), columns=blood.sheet["sample"])
+    long = np.log(beta / (1 - beta)).rename_axis("probe").stack().dropna().rename("y").reset_index()
+    with tempfile.TemporaryDirectory() as folder:
+        long.merge(blood.sheet[["sample", "age", "sex"]]).to_csv(Path(folder, "long.csv"))
+        theirs = float(subprocess.check_output(["Rscript", "-e", GAMLSS, "long.csv"], cwd=folder))
+    values = np.tile(blood.beta, (400, 1)).astype(np.float32)
+    block = epiloom.make_block(pd.DataFrame({"chrom": "chr1", "pos": 100 * np.arange(1, len(values) + 1)}), values)
+    design = epiloom.make_design(blood.sheet, phenotype="group", baseline="control")
+    ours = cpu_seconds(lambda: epiloom.analyse("clinical-outlier", block, design)) / len(values)
+    return pd.DataFrame([[1e3 * theirs, 1e6 * ours, round(theirs / ours), 5000]])
+
+
+def main():
+    both, accuracies = beside_gamlss(table), pd.DataFrame(map(accuracy, range(1, 6)))
+    power = power_analysis()
+    power["cell"] = [f"{row.type_1_error:.3f}, {row.power:.2f}" for row in power.itertuples()]
+    power = power.pivot(index="controls", columns="score", values="cell").reset_index().rename(columns=str.title)
+    publish(
+        "clinical_outlier",
+        f"""
+## clinical-outlier
+
+### Calibration
+
+Healthy blood (GSE42861, 322 people, 500 probes): the percentage of held-out z-scores beyond 1.96, then beyond 3, in the
+mean of {SPLITS} random splits. Ideal is 5 and 0.27. The default's target at 60 and 120 controls is 4 to 6, and at
+most 0.5.
+
+{markdown(calibration())}
+
+With 120 controls, `published`'s adjusted z-scores correlate {both["z"].corr(both["z_r"]):.3f} with those of R's gamlss
+over {len(both):,} held-out values. The target is 0.97.
+
+### A real family
+
+GSE133774: six controls, and four members (L1 to L4) of a family with Beckwith-Wiedemann syndrome and multi-locus
+imprinting disturbance.
+
+{markdown(family())}
+
+### The classifier
+
+Simulated, with the paper's class sizes, ages and mosaic cases, and 20,000 probes. Over {len(accuracies)} cohorts, held-out
+accuracy is {np.average(accuracies["accuracy"], weights=accuracies["n"]):.3f} on {accuracies["n"].sum():.0f} samples, from
+{accuracies["accuracy"].min():.3f} to {accuracies["accuracy"].max():.3f} in a cohort. The target is 0.96. It has not been tested on real patients.
+
+### How many controls
+
+Simulated by `power_analysis()`: type-I error at 0.05, then power for a change of 0.3 in beta, at a probe that gains
+methylation with age.
+
+{markdown(power)}
+
+### Speed
+
+CPU time per probe at 120 controls of real blood. gamlss only fits {R_PROBES} probes. Epiloom's time is that of a whole
+analysis of the 500 probes repeated to 200,000: priors, fit, and scoring every control.
+
+{markdown(speed().set_axis(["gamlss (ms)", "Epiloom (µs)", "Ratio", "Target"], axis=1))}
+""",
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,51 @@
+"""Whole sequenced genomes: one through methylseg, and twenty through the region engines."""
+
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks import inputs
+from benchmarks.common import bare_read, markdown, publish
+from benchmarks.whole_runs import run
+
+CPGS, SAMPLES = 28_000_000, 20
+
+
+def first_genome(folder):
+    """Its file, and the options that segment it."""
+    options = inputs.sequenced(CPGS, SAMPLES)
+    path = Path(options["input"]).with_name("S01.txt.gz")
+    pd.DataFrame({"sample": ["S01"], "file": [path]}).to_csv(folder / "one.csv", index=False)
+    return path, {"input": folder / "one.csv", "genome": options["genome"], "engines": "methylseg"}
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        path, options = first_genome(Path(folder))
+        bare, one = map(min, zip(*[(bare_read(path, tabs=True), run(options)) for _ in range(2)], strict=True))
+    cohort = run(inputs.sequenced(CPGS, SAMPLES) | {"engines": "remedy,comethdmr,mmcmcbayes"})
+    rows = [
+        ["One genome to BED with `methylseg`", one.wall, one.wall / bare.wall, one.gigabytes, "4 times, 1 GB"],
+        [
+            f"{SAMPLES} through the three region engines",
+            cohort.wall,
+            cohort.wall / bare.wall / SAMPLES,
+            cohort.gigabytes,
+            "",
+        ],
+    ]
+    publish(
+        "genomes",
+        f"""
+## Whole genomes
+
+Simulated MethylDackel files of {CPGS:,} CpGs at 30x, through `epiloom run`. A bare read of one takes {bare.wall:.1f} s.
+
+{markdown(pd.DataFrame(rows, columns=["Run", "Seconds", "Times a bare read of its files", "Peak GB", "Target"]))}
+""",
+    )
+
+
+if __name__ == "__main__":
+    main()

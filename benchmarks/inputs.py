@@ -1,0 +1,34 @@
+"""Whole-genome simulated inputs, written once under .cache/ since they take minutes and some 12 GB."""
+
+import json
+
+from benchmarks.common import ROOT
+from epiloom import simulate
+
+CACHE = ROOT / ".cache" / "benchmarks"
+
+
+def kept(name, write):
+    """The options that `write(folder)` returned."""
+    record = CACHE / name / "options.json"
+    if not record.exists():
+        record.write_text(json.dumps(write(record.parent)))
+    return json.loads(record.read_text())
+
+
+def array(n_cpgs, n_samples):
+    """A gzipped CSV of betas to five decimals, with 0.1% missing and 30% cases."""
+
+    def write(folder):
+        return simulate.cohort(n_cpgs, n_samples, seed=11, cases=0.3, domains=True, imprinted=True).write(folder)
+
+    return kept(f"array_{n_cpgs}_{n_samples}", write)
+
+
+def sequenced(n_cpgs, n_samples):
+    """Gzipped MethylDackel files at 30x, with a row for each CpG."""
+
+    def write(folder):
+        return simulate.sequence(n_cpgs, n_samples, seed=11, paired=False).write(folder, "methyldackel-merged")
+
+    return kept(f"sequenced_{n_cpgs}_{n_samples}", write)
