@@ -18,7 +18,8 @@ GAMLSS = """
 suppressMessages(library(gamlss))
 probes <- split(read.csv(commandArgs(TRUE)[1]), ~probe)
 fit <- function(rows) gamlss(y ~ pb(age) + sex, sigma.formula = ~ pb(age) + sex, data = rows, trace = FALSE)
-cat(sum(system.time(lapply(probes, function(rows) try(suppressWarnings(fit(rows)), silent = TRUE)))[1:2]) / length(probes))
+tried <- function(rows) try(suppressWarnings(fit(rows)), silent = TRUE)
+cat(sum(system.time(lapply(probes, tried))[1:2]) / length(probes))
 """
 
 
@@ -83,7 +84,7 @@ def family():
 
 def accuracy(seed):
     tables = simulate(probes=20_000, seed=seed).screen(labels="diagnosis").result.tables
-    return tables["classifier/accuracy.tsv"].iloc[0]
+    return tables["classifier/accuracy.tsv"].loc[0, ["n", "accuracy"]]
 
 
 def speed():
@@ -102,7 +103,7 @@ def speed():
 
 
 def main():
-    both, accuracies = beside_gamlss(table), pd.DataFrame(map(accuracy, range(1, 6)))
+    both, (sizes, shares) = beside_gamlss(table), np.transpose([accuracy(seed) for seed in range(1, 6)])
     power = power_analysis()
     power["cell"] = [f"{row.type_1_error:.3f}, {row.power:.2f}" for row in power.itertuples()]
     power = power.pivot(index="controls", columns="score", values="cell").reset_index().rename(columns=str.title)
@@ -131,9 +132,9 @@ imprinting disturbance.
 
 ### The classifier
 
-Simulated, with the paper's class sizes, ages and mosaic cases, and 20,000 probes. Over {len(accuracies)} cohorts, held-out
-accuracy is {np.average(accuracies["accuracy"], weights=accuracies["n"]):.3f} on {accuracies["n"].sum():.0f} samples, from
-{accuracies["accuracy"].min():.3f} to {accuracies["accuracy"].max():.3f} in a cohort. The target is 0.96. It has not been tested on real patients.
+Simulated, with the paper's class sizes, ages and mosaic cases, and 20,000 probes. Over {len(shares)} cohorts, held-out
+accuracy is {np.average(shares, weights=sizes):.3f} on {sum(sizes):.0f} samples, from {min(shares):.3f} to
+{max(shares):.3f} in a cohort. The target is 0.96. It has not been tested on real patients.
 
 ### How many controls
 

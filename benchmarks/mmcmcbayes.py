@@ -68,7 +68,8 @@ On the original's {len(errors)} stable segments, `published`'s estimates and dec
 
 ### False calls
 
-{NULL_RUNS} runs each, with the labels permuted in a real cohort unless the row says otherwise. The target is at most 5%.
+{NULL_RUNS} runs each, with the labels permuted in a real cohort unless the row says otherwise. The target is
+at most 5%.
 
 {markdown(false_calls(cohorts))}
 

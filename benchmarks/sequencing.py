@@ -13,6 +13,7 @@ from epiloom.overlap import overlap
 
 ENGINES = ["remedy", "comethdmr", "mmcmcbayes"]
 DEPTHS, EFFECTS = [(10, 10), (30, 30), (10, 20), (30, 60)], [1.5, 3]
+HEADINGS = ["Shift", "Depth", "Engine", "Calls", "FDR", "Power, mean", "Power, variance"]
 CPGS, SEEDS = 100_000, range(1, 6)
 
 
@@ -68,7 +69,7 @@ A tenth of the variable stretches differ in the cases, by a shift in M or by thr
 call is false if it overlaps none of them. The target is an FDR of at most 0.05. `comethdmr` does not test
 variance.
 
-{markdown(pd.DataFrame(engines, columns=["Shift", "Depth", "Engine", "Calls", "FDR", "Power, mean", "Power, variance"]))}
+{markdown(pd.DataFrame(engines, columns=HEADINGS))}
 
 `remedy`'s variance test alone, in the mean of those runs. Depth must cause no calls.
 

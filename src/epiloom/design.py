@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from unicodedata import normalize
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -206,11 +207,12 @@ def _faults(values: list[str], labels: bool) -> dict[str | None, str]:
     if not labels and len(number_like) > max(2, len(counts) / 2):
         fault = "is not a plain number, unlike most of the column. Correct it, or name the column in --categorical"
         return {cell: fault for cell in counts if as_number(cell) is None}
-    usual = {cell.casefold(): cell for cell, _ in reversed(counts.most_common())}
+    plain = {cell: " ".join(normalize("NFKC", cell).casefold().rstrip(".,;").split()) for cell in counts}
+    usual = {plain[cell]: cell for cell, _ in reversed(counts.most_common())}
     return {
-        cell: f"differs from {quoted(other)} only in its capitals. Use one spelling"
+        cell: f"differs from {quoted(other)} only in how it is typed. Use one spelling"
         for cell in counts
-        if (other := usual[cell.casefold()]) != cell and len(cell) > 2  # genotypes AA, Aa and aa are distinct
+        if (other := usual[plain[cell]]) != cell and len(cell) > 2  # genotypes AA, Aa and aa are distinct
     }
 
 

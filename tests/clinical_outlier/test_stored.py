@@ -9,7 +9,7 @@ import epiloom
 from benchmarks.clinical_cohort import simulate
 from epiloom import store
 
-# Written by release 0.1.0 from `simulate(40, {"BWS2": 10, "FXS": 10}, probes=200)`, with a classifier. Never replace it.
+# Written by release 0.1.0 from `simulate(40, {"BWS2": 10, "FXS": 10}, probes=200)`, with labels. Never replace it.
 VERSION_1 = Path(__file__).with_name("reference_v1")
 
 

@@ -87,7 +87,7 @@ def test_every_way_to_save_a_bed_file_gives_the_same(tmp_path, content):
     assert read_bed(tmp_path / "b").to_numpy().tolist() == [["chr1", 100_000, 100_200, "a"], ["chrX", 5, 9, "b"]]
 
 
-@pytest.mark.parametrize("row", ["chr1\t1.23E+08\t2E+08", "chr1\t9\t5", "chr1\tfive\t9"])
+@pytest.mark.parametrize("row", ["chr1\t1.23E+08\t2E+08", "chr1\t9\t5", "chr1\tfive\t9", "Total\t5\t9"])
 def test_a_faulty_interval_is_named(tmp_path, row):
     (tmp_path / "b").write_text(f"chr1\t1\t2\n{row}\n")
     with pytest.raises(InputError, match="b, row 2, column"):

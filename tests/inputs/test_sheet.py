@@ -93,6 +93,7 @@ def test_a_slide_number_is_fitted_as_labels(designed, name, first):
         ({"bmi": [None, *range(11)]}, {"covariates": "bmi"}, "row 2, sample 'S01', column 'bmi' has no value"),
         ({"bmi": ["2O", *range(11)]}, {"covariates": "bmi"}, "'2O' is not a plain number"),
         ({"group": ["Case", *["control", "case"] * 5, "control"]}, {}, "'Case' differs from 'case' only in"),
+        ({"group": ["case.", *["control", "case"] * 5, "control"]}, {}, "'case.' differs from 'case' only in"),
         ({"group": ["case", *["control"] * 11]}, {}, "Level 'case' of 'group' has 1 sample"),
         ({"chip": ["2.00607E+11"] * 6 + ["2.00608E+11"] * 6}, {"batch": "chip"}, "rounded by a spreadsheet"),
         ({"group": ["ill", "well"] * 6}, {}, "--baseline 'control' is not a level of 'group'"),

@@ -61,7 +61,8 @@ def _fetch(version: str, script: Path) -> None:
     java += [f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in OPENED]
     script.write_text(
         "#!/bin/sh\n"
-        f"export NXF_OFFLINE=true NXF_PLUGINS_DEFAULT=false NXF_DISABLE_CHECK_LATEST=true {'NXF_SYNTAX_PARSER=v2' * (version == STRICT)}\n"
+        "export NXF_OFFLINE=true NXF_PLUGINS_DEFAULT=false NXF_DISABLE_CHECK_LATEST=true "
+        f"{'NXF_SYNTAX_PARSER=v2' * (version == STRICT)}\n"
         f'exec {shlex.join(java)} -cp "$(dirname "$0")/jars/*" nextflow.cli.Launcher "$@"\n'
     )
     script.chmod(0o755)

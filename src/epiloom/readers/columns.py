@@ -17,6 +17,7 @@ from epiloom.problems import Problems, quoted
 from epiloom.readers.text import MISSING, Body, chunks, not_text, split, trimmed
 
 NOT_GIVEN = sorted({spelling for cell in MISSING for spelling in (cell, cell.upper())} | {"NaN"})
+NO_CHROMOSOME = {"chr0", "*", "MULTI", "Total", "TOTAL", "total"}  # unmapped, or a spreadsheet's last row
 
 
 def read_columns(body: Body, width: int, wanted: Mapping[str, int], quotes: bool = True) -> Iterator[pa.Table]:
@@ -126,6 +127,6 @@ def chromosomes(cells: pa.ChunkedArray | pa.Array) -> pd.Categorical:
     """Canonical names in genome order; NaN where missing or unmapped."""
     codes, names = encoded(cells)
     names = [canonical(name.removesuffix(".0")) for name in names]
-    order = genome_order(set(names) - {"chr0", "*", "MULTI"})
+    order = genome_order(set(names) - NO_CHROMOSOME)
     rank = {name: i for i, name in enumerate(order)}
     return pd.Categorical.from_codes(np.array([*(rank.get(name, -1) for name in names), -1])[codes], order)

@@ -73,6 +73,7 @@ def read_mask(path: Path, genome: str) -> Mask:
         if flag is not None:
             problems = Problems()
             cells = cells.filter(flagged(path, cells, f"'{table.header[flag]}'", problems))
+            report_rows(path, cells, np.asarray(cells["probe"].is_null()), "probe", "1", "is not a probe", problems)
             problems.stop()
     return Mask(cells["probe"].combine_chunks().drop_null())
 
