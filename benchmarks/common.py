@@ -49,7 +49,7 @@ def cost(*command: object, status: int = 0, **options: Any) -> Cost:
 
 def bare_read(path: object, tabs: bool = False) -> Cost:
     """The floor: a new process that only decompresses and parses a file with pyarrow."""
-    layout = ", csv.ReadOptions(skip_rows=1, autogenerate_column_names=True), csv.ParseOptions('\\t')" * tabs
+    layout = ", csv.ReadOptions(skip_rows=1, autogenerate_column_names=True), csv.ParseOptions(delimiter='\\t')" * tabs
     return cost(sys.executable, "-c", f"import sys; from pyarrow import csv; csv.read_csv(sys.argv[1]{layout})", path)
 
 

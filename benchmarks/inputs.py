@@ -1,6 +1,9 @@
 """Whole-genome simulated inputs, written once under .cache/ since they take minutes and some 12 GB."""
 
 import json
+from dataclasses import replace
+
+import numpy as np
 
 from benchmarks.common import ROOT
 from epiloom import simulate
@@ -17,10 +20,12 @@ def kept(name, write):
 
 
 def array(n_cpgs, n_samples):
-    """A gzipped CSV of betas to five decimals, with 0.1% missing and 30% cases."""
+    """A gzipped CSV of betas to five decimals, with 0.1% missing and 30% cases. As on an array, in no order."""
 
     def write(folder):
-        return simulate.cohort(n_cpgs, n_samples, seed=11, cases=0.3, domains=True, imprinted=True).write(folder)
+        cohort = simulate.cohort(n_cpgs, n_samples, seed=11, cases=0.3, domains=True, imprinted=True)
+        rows = np.random.default_rng(11).permutation(len(cohort.sites))
+        return replace(cohort, sites=cohort.sites.iloc[rows], beta=cohort.beta[rows]).write(folder)
 
     return kept(f"array_{n_cpgs}_{n_samples}", write)
 

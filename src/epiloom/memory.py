@@ -71,7 +71,8 @@ def analyse(
         ]
     fitted, learned = _fit(task, blocks)
     regions = rounds.gather(task, fitted["regions"], learned)
-    details = [rounds.detail(task, block, regions, str(i)) for i, block in enumerate(blocks)]
+    selected = rounds.select(regions)
+    details = [rounds.detail(task, block, selected, str(i)) for i, block in enumerate(blocks)]
     top = rounds.top_block(rounds.stack([top for _, top in details]))
     return Analysis(rounds.report_regions(task, regions, rounds.stack([each for each, _ in details]), top))
 

@@ -125,7 +125,12 @@ def _unmasked(found: Arrays, references: References, cohort: Cohort) -> pd.DataF
     masked = references.mask.covers(sites)
     cohort.facts["mask"] += f", which drops {masked.sum():,} CpGs"
     leave_out_sites(cohort, "masked", sites, masked)
-    return sites[~masked].reset_index(drop=True)
+    return keep_sites(sites, ~masked)
+
+
+def keep_sites(sites: pd.DataFrame, kept: Array) -> pd.DataFrame:
+    """`sites[kept]` without its index, which would be larger than the sites."""
+    return sites if kept.all() else pd.DataFrame({name: sites[name].array[kept] for name in sites}, copy=False)
 
 
 def leave_out_sites(cohort: Cohort, reason: str, sites: pd.DataFrame, marked: Array) -> None:

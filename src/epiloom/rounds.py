@@ -95,12 +95,16 @@ def best(regions: pd.DataFrame) -> pd.DataFrame:
     return tested.sort_values(["significant", "q", "p"], ascending=[False, True, True], kind="stable").head(TOP)
 
 
-def detail(task: Task, block: Block, regions: pd.DataFrame, name: str) -> tuple[Tables, dict[str, Any]]:
+def select(regions: pd.DataFrame) -> Tables:
+    """The rows that deserve a closer look."""
+    top = best(regions)
+    return {"significant": regions[regions["significant"]], "top": top.assign(rank=np.arange(len(top)))}
+
+
+def detail(task: Task, block: Block, selected: Tables, name: str) -> tuple[Tables, dict[str, Any]]:
     """The engine's tables for this block's significant regions, and the values of its top ones."""
-    significant = regions[(regions["block"] == name) & regions["significant"]].reset_index(drop=True)
-    tables = task.call("detail", block=replace(block, regions=significant)) or {}
-    top = best(regions).assign(rank=lambda rows: np.arange(len(rows)))
-    top = top[top["block"] == name]
+    significant, top = (selected[key][selected[key]["block"] == name] for key in ("significant", "top"))
+    tables = task.call("detail", block=replace(block, regions=significant.reset_index(drop=True))) or {}
     values = block.take(span_rows(top["first"].to_numpy(), top["stop"].to_numpy())[0])
     return tables, {"regions": top, "sites": values.sites.astype({"chrom": str}), "m": values.m()}
 

@@ -92,8 +92,7 @@ def _engine(work: Work, found: Path | None, scratch: Path, results: Path, fan_ou
         rows = fan_out("fit", partial(blocks.fit, work, found, learned), parts)
     if job.kind == "region-test":
         dmr.gather(work, rows, learned, own / "gathered.zip")
-        gathered = store.load(own / "gathered.zip")["regions"]
-        details = fan_out("detail", partial(dmr.detail, work, gathered), parts)
+        details = fan_out("detail", partial(dmr.detail, work, store.load(own / "gathered.zip")), parts)
         dmr.finish(work, own / "gathered.zip", details, scratch / "annotation.zip", results, own / "result.zip")
     else:
         samples.train(work, rows, learned, own / "trained")

@@ -83,7 +83,7 @@ def _strays(matrix: Matrix, scale: str, columns: Array) -> Iterator[str]:
     least, most = RANGES[scale]
     step = 1 + 2**22 // len(matrix.samples)
     for first in range(0, len(matrix.keys), step):
-        values = matrix.rows(slice(first, first + step))[:, columns]
+        values = matrix.rows(np.arange(first, min(first + step, len(matrix.keys))))[:, columns]
         stray = (values < least - ROUNDING) | (values > most + ROUNDING)
         if scale == "m":  # a beta of 0 or 1, which is clipped as usual
             stray &= np.isfinite(values)

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from epiloom import to_m
-from epiloom.readers import layout, matrix, text
+from epiloom.readers import layout, matrix, spill, text
 from tests.ingesting import ingested, refusal
 
 
@@ -81,8 +81,18 @@ def test_numbers_are_those_that_python_reads(tmp_path_factory, values, form):
     folder = tmp_path_factory.mktemp("numbers")
     cells = [form.format(value) for value in values]
     (folder / "m.csv").write_text("probe,a\n" + "".join(f"cg{i:08},{cell}\n" for i, cell in enumerate(cells)))
-    read = matrix.read_matrix(layout.read_layout(folder / "m.csv", "hg19"), ["a"], 0.01, folder, 1).rows(slice(None))
-    np.testing.assert_allclose(read[:, 0], np.array(cells, dtype=float), rtol=1e-7, atol=1e-16)
+    read = matrix.read_matrix(layout.read_layout(folder / "m.csv", "hg19"), ["a"], 0.01, folder, 1)
+    np.testing.assert_allclose(
+        read.rows(np.arange(len(cells)))[:, 0], np.array(cells, dtype=float), rtol=1e-7, atol=1e-16
+    )
+
+
+@pytest.mark.parametrize("way", ["tabs", "samples in rows"])
+def test_a_matrix_too_large_to_map_is_read_in_pieces(study, monkeypatch, way):
+    monkeypatch.setattr(spill, "MAPPED", 0)
+    monkeypatch.setattr(spill, "ONE_READ", 20)
+    WRITERS[way](study.beta.iloc[np.r_[50:80, 49:19:-1, :20]], study.path)
+    study.holds(ingested(**study.options))
 
 
 def test_rows_may_straddle_the_chunks(study, monkeypatch):

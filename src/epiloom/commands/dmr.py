@@ -22,7 +22,7 @@ def detail() -> None:
     from epiloom import store
     from epiloom.steps import dmr
 
-    for_each("blocks", partial(dmr.detail, opened(), store.load(GATHERED)["regions"]))
+    for_each("blocks", partial(dmr.detail, opened(), store.load(GATHERED)))
 
 
 def tabulate() -> None:

@@ -4,15 +4,16 @@ import numpy as np
 import pandas as pd
 
 from epiloom.data import Array
+from epiloom.intervals import chromosome_rows
 
 SUBSET = 10_000
 
 
-def subset(sites: pd.DataFrame, n_cpgs: int) -> Array:
-    """Rows for QC, chosen by position alone: about `SUBSET` of a genome of `n_cpgs`, more densely on X and Y.
-
-    The rows chosen for a larger `n_cpgs` are among those chosen for a smaller one.
-    """
-    draw = (sites["pos"].to_numpy().astype(np.uint32) * np.uint32(2654435761)) / 2**32
-    boost = np.where(sites["chrom"].isin(["chrX", "chrY"]), 4, 1)
-    return np.flatnonzero(draw * n_cpgs < SUBSET * boost)
+def subset(sites: pd.DataFrame) -> Array:
+    """About `SUBSET` rows for QC, chosen by position, and more densely on X and Y."""
+    chosen = [np.arange(0)]
+    for chrom, rows in chromosome_rows(sites).items():
+        draw = sites["pos"].to_numpy()[rows].astype(np.uint32) * np.uint32(2654435761)
+        share = SUBSET * (4 if chrom in ("chrX", "chrY") else 1) / len(sites)
+        chosen.append(rows.start + np.flatnonzero(draw < share * 2**32))
+    return np.concatenate(chosen)

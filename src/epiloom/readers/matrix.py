@@ -46,9 +46,8 @@ class Matrix:
     failed: int
     spill: Spill
 
-    def rows(self, rows: Array | slice) -> Array:
-        values = self.spill.values().reshape(-1, len(self.samples))
-        return values[rows].copy() if isinstance(rows, slice) else values.take(rows, axis=0)
+    def rows(self, rows: Array) -> Array:
+        return self.spill.read(rows * len(self.samples), len(self.samples))
 
 
 def read_matrix(layout: Layout, samples: Sequence[str], detection_p: float, scratch: Path, threads: int) -> Matrix:
@@ -94,11 +93,10 @@ def _turned(layout: Layout, samples: Sequence[str], scratch: Path, threads: int)
         spill.append(part.values)
         names += [key.removesuffix("\t") for key in part.keys.to_pylist()]
     row = {name: i for i, name in enumerate(names)}
-    rows, step = [row[name] for name in samples], 1 + PART_VALUES // len(samples)
+    starts, step = np.array([row[name] for name in samples]) * len(layout.columns), 1 + PART_VALUES // len(samples)
     for first in range(0, len(layout.columns), step):
-        values = spill.values().reshape(len(names), -1)[rows, first : first + step].T
         keys = pa.array([name for name, _ in layout.columns[first : first + step]])
-        yield Part(keys, np.zeros(len(keys), np.int64), values)
+        yield Part(keys, np.zeros(len(keys), np.int64), spill.read(starts + first, len(keys)).T)
     spill.close()
 
 

@@ -24,7 +24,7 @@ from epiloom.data import Array, Block, Sample
 from epiloom.design import build_design
 from epiloom.errors import InputError
 from epiloom.intervals import locate
-from epiloom.merging import Merged, leave_out_sites, merge
+from epiloom.merging import Merged, keep_sites, leave_out_sites, merge
 from epiloom.parallel import ahead, each
 from epiloom.problems import Problems
 from epiloom.readers.calls import Stored, save_calls, save_problem
@@ -72,7 +72,7 @@ def lay_out(plan: Plan, calls: Sequence[Path], out: Path, threads: int = 1) -> N
     references.save(out)
     merged = merge([each for each in samples if not each.about.problem], plan, references, cohort, threads)
     kept = _covered_sites(plan, cohort, merged, samples, threads)
-    sites = merged.sites if kept.all() else merged.sites[kept].reset_index(drop=True)
+    sites = keep_sites(merged.sites, kept)
     cohort.run.n_cpgs = len(sites)
 
     parts = []
@@ -89,7 +89,7 @@ def lay_out(plan: Plan, calls: Sequence[Path], out: Path, threads: int = 1) -> N
     layout = {"sites": merged.sites, "probes": merged.probes, "kept": np.packbits(kept), "parts": parts}
     store.save(out / "layout.zip", layout | {"counts": cohort.run.counts})
 
-    chosen = qc.subset(sites, len(sites))
+    chosen = qc.subset(sites)
     rows = chosen if kept.all() else np.flatnonzero(kept)[chosen]
     least = _least_reads(plan)
     subset, missing = [], []
@@ -111,19 +111,15 @@ def split(plan: Plan, layout: Path, calls: Path, out: Path) -> None:
             np.save(out / "pieces" / f"{number:05}.{calls.stem}.npy", kept[first:stop])
     if not plan.needs_samples:
         return
-    sites = merged.sites
-    del items, merged
-    if about.problem or values.ndim == 2:
-        own = _present(values, 1)
-        if not own.all():
-            sites, values = sites[own].reset_index(drop=True), values.compress(own, axis=0)
-    beta, coverage = (
-        (fractions(values[:, 0], values[:, 1], 1), values[:, 1].copy()) if values.ndim == 2 else (values, None)
-    )
-    del values
-    store.save_samples(
-        out / "samples" / f"{calls.stem}.arrow", [Sample(about.sample, sites, beta, coverage, about.problem)]
-    )
+    # A whole genome is large, so each copy replaces its source.
+    sites, columns = merged.sites, list(np.atleast_2d(values.T))
+    own = _present(values, 1) if about.problem or values.ndim == 2 else np.ones(len(values), dtype=bool)
+    del items, merged, values
+    columns = [column[own] for column in columns]
+    sites = keep_sites(sites, own)
+    beta, coverage = (fractions(columns[0], columns[1], 1), columns[1]) if len(columns) == 2 else (columns[0], None)
+    sample = Sample(about.sample, sites, beta, coverage, about.problem)
+    store.save_samples(out / "samples" / f"{calls.stem}.arrow", [sample])
 
 
 def assemble(plan: Plan, cohort: Cohort, part: Path, pieces: Sequence[Path], out: Path, threads: int = 1) -> None:

@@ -9,16 +9,18 @@ import pandas as pd
 
 from epiloom import rounds, store
 from epiloom.annotation import annotate
+from epiloom.data import Tables
 from epiloom.steps.blocks import stacked
 from epiloom.steps.work import Work
 
 
 def gather(work: Work, fits: Iterable[Path], learned: Path | None, out: Path) -> None:
-    store.save(out, {"regions": rounds.gather(work.task, stacked(fits)["regions"], store.load(learned))})
+    regions = rounds.gather(work.task, stacked(fits)["regions"], store.load(learned))
+    store.save(out, {"regions": regions, **rounds.select(regions)})
 
 
-def detail(work: Work, gathered: pd.DataFrame, block: Path, out: Path) -> None:
-    """`gathered` is the table that `gather` wrote, loaded once for all of a task's blocks."""
+def detail(work: Work, gathered: Tables, block: Path, out: Path) -> None:
+    """`gathered` is what `gather` wrote, loaded once for all of a task's blocks."""
     tables, top = rounds.detail(work.task, work.block(block), gathered, block.stem)
     store.save(out, tables | {f"top/{name}": item for name, item in top.items()})
 

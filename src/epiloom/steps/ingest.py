@@ -71,7 +71,7 @@ def ingest(plan: Plan, out: Path, threads: int) -> None:
         missing, clipped = _write_blocks(genome, plan, references.targets, out, threads)
         if plan.needs_samples:
             _write_samples(genome, plan.sheet.samples, out, threads)
-        subset = genome.block(qc.subset(sites, len(sites)))
+        subset = genome.block(qc.subset(sites))
     share = clipped / max(len(sites) * len(columns) - missing.sum(), 1)
     cohort.facts["clipped"] = f"{clipped:,} values ({share:.2%}) lie within {settings.clip:g} of 0 or 1"
     close_cohort(plan, cohort, subset, missing / len(sites), out)
@@ -192,12 +192,10 @@ def _write_samples(genome: Genome, names: list[str], out: Path, threads: int) ->
 
         def write(numbered: tuple[int, Array]) -> None:
             number, batch = numbered
-            flat, columns = turned.values(), slice(batch[0], batch[-1] + 1)
-            beta = np.hstack([flat[a * n_samples : b * n_samples].reshape(n_samples, -1)[columns] for a, b in tiles])
-            samples = [Sample(name, genome.sites, values) for name, values in zip(names[columns], beta, strict=True)]
+            beta = np.hstack([turned.read(a * n_samples + batch * (b - a), b - a) for a, b in tiles])
+            samples = [Sample(names[i], genome.sites, values) for i, values in zip(batch, beta, strict=True)]
             store.save_samples(out / "samples" / f"{number:05}.arrow", samples)
 
-        turned.values()  # mapped once, before the threads share it
         each(write, enumerate(np.array_split(np.arange(n_samples), count), 1), threads)
 
 
