@@ -1,7 +1,7 @@
 """The CpGs of a cohort of per-sample files, and each sample's values on them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ from epiloom import store, strands
 from epiloom.arrays import NOT_CPG, check_named_build
 from epiloom.chromosomes import genome_order
 from epiloom.cohort import EXAMPLES, Cohort, Plan, Source
+from epiloom.compiled import kernel
 from epiloom.data import Array, Arrays
 from epiloom.errors import InputError
 from epiloom.intervals import chromosome_rows
@@ -30,6 +31,7 @@ LEAST_LISTED = 0.1  # of a file's CpGs; another build's list matches fewer by ch
 class Merged:
     sites: pd.DataFrame
     probes: pd.DataFrame | None = None  # for files that name them: `probe`, and its row in `sites` or -1 as `site`
+    first_list: dict[str, Array] = field(default_factory=dict)  # the sites of the first list of probes that is met
 
     def counts(self, sample: Stored) -> Array:
         """The sample's methylated and all reads at each site, as two columns."""
@@ -42,22 +44,32 @@ class Merged:
         """The sample's beta at each site, with replicates averaged."""
         beta = np.full(len(self.sites), np.nan, dtype=np.float32)
         for rows, site_of, (values,) in self._placed(sample, "beta"):
-            usable = (site_of >= 0) & ~np.isnan(values)
-            total, count = (np.bincount(site_of[usable], each, len(beta[rows])) for each in (values[usable], None))
-            np.divide(total, count, out=beta[rows], where=count > 0, casting="same_kind")
+            _average(site_of, values, beta[rows])
         return beta
 
     def _placed(self, sample: Stored, *fields: str) -> Iterator[tuple[slice, Array, list[Array]]]:
         """For each stretch of the sites: its rows, each call's row within it or -1, and the calls' fields."""
         if sample.about.kind == "probes" and self.probes is not None:
-            table, site_of = sample.probes(), self.probes["site"].to_numpy()
-            if not table["probe"].equals(self.probes["probe"]):
-                site_of = site_of[pc.index_in(pa.array(table["probe"]), pa.array(self.probes["probe"]))]
-            yield slice(None), site_of, [table[field].to_numpy() for field in fields]
+            if (site_of := self.first_list.get(sample.about.probes)) is None:
+                names, site_of = sample.probes()["probe"], self.probes["site"].to_numpy()
+                if not names.equals(self.probes["probe"]):
+                    site_of = site_of[pc.index_in(pa.array(names), pa.array(self.probes["probe"]))]
+                if not self.first_list:
+                    self.first_list[sample.about.probes] = site_of
+            yield slice(None), site_of, [sample.probe_betas()]
         for chrom, rows in chromosome_rows(self.sites).items():
             if chrom in sample.about.pieces:
                 pos, *values = sample.chromosome(chrom, *fields)
                 yield rows, strands.site_rows(self.sites["pos"].to_numpy()[rows], pos, sample.about.known), values
+
+
+@kernel
+def _average(site_of: Array, values: Array, beta: Array) -> None:
+    count = np.zeros(len(beta), dtype=np.int32)
+    for i, site in enumerate(site_of):
+        if site >= 0 and not np.isnan(values[i]):
+            count[site] += 1
+            beta[site] = values[i] if count[site] == 1 else beta[site] + (values[i] - beta[site]) / count[site]
 
 
 def merge(samples: Sequence[Stored], plan: Plan, references: References, cohort: Cohort, threads: int) -> Merged:
@@ -141,17 +153,16 @@ def leave_out_sites(cohort: Cohort, reason: str, sites: pd.DataFrame, marked: Ar
 
 def _merge_probes(samples: Sequence[Stored], references: References, cohort: Cohort) -> Merged:
     """By the manifest if there is one; otherwise by the files' own positions."""
-    table = samples[0].probes().drop_duplicates("probe", ignore_index=True)
-    for sample in samples[1:]:
-        if not (own := sample.probes())["probe"].equals(table["probe"]):
-            table = pd.concat([table, own]).drop_duplicates("probe", ignore_index=True)
+    table = pd.DataFrame()
+    for sample in {sample.about.probes: sample for sample in samples}.values():
+        table = pd.concat([table, sample.probes()]).drop_duplicates("probe", ignore_index=True)
     sizes = sorted(sample.about.rows for sample in samples)
     if sizes[0] < 0.9 * sizes[-1]:
         cohort.warnings.append(
             f"The files list from {sizes[0]:,} to {sizes[-1]:,} probes. If they come from different arrays, "
             "name the array in a column of the sheet and give it to --batch."
         )
-    names = pa.array(table["probe"].tolist(), pa.string())
+    names = pa.table(table[["probe"]])["probe"].cast(pa.string()).combine_chunks()
     if references.manifest or "pos" not in table or table["pos"].hasnans:
         sites, site_of = place_probes(names, references, cohort)
     else:

@@ -86,7 +86,7 @@ class Heatmap(Content):
     rows: Labels
     columns: Labels
     values: Annotated[list[Numbers], BeforeValidator(_as_list)]
-    limit: float | None = None  # colours diverge from 0 to plus and minus this; otherwise they are sequential
+    limit: float | None = None  # colours run from 0 to this, and to minus this if a value is negative
 
     def model_post_init(self, _: Any) -> None:
         _aligned(self.rows, self.values)

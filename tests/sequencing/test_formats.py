@@ -99,6 +99,13 @@ def test_a_list_of_cpgs_places_a_lone_reverse_strand(tmp_path):
     assert found.left_out("not in --cpg_sites").names == ["chr1:300"]
 
 
+@pytest.mark.parametrize(("position", "percent"), [("10,000", "25"), ("1e+04", "25,0"), ("10000", "25%")])
+def test_numbers_as_a_spreadsheet_shows_them_keep_their_meaning(tmp_path, position, percent):
+    (tmp_path / "a").write_text(f"id\tchr1\t{position}\tF\t8\t{percent}\t75\n" * 2)
+    found = ingested(input=sheet_of(tmp_path / "s", "a", file=["a"]))
+    assert found.beta["a"].to_dict() == {("chr1", 10_000): 0.25}
+
+
 def test_every_samples_fault_is_reported_at_once(tmp_path):
     options = STUDY.write(tmp_path)
     cut, mistyped = tmp_path / "S1.txt.gz", tmp_path / "S2.txt.gz"

@@ -17,7 +17,8 @@ def epiloom_engine() -> Engine:
         name=NAME,
         kind="screen",
         description="Screens each patient for methylation disorders against an age- and sex-adjusted reference",
-        citation="Walsh et al. 2024. A supervised learning method for classifying methylation disorders.",
+        citation="Walsh JR et al. (2024) A supervised learning method for classifying methylation disorders. "
+        "BMC Bioinformatics 25. doi:10.1186/s12859-024-05673-1",
         contract=1,
         options=ScreenOptions,
     )

@@ -67,7 +67,8 @@ def report(regions: pd.DataFrame, top: Block, design: Design, options: Options, 
             f"This design holds the information of fewer than {FEWEST_SAMPLES} independent samples, so "
             "mmcmcbayes can call few regions or none. That is no evidence that the groups are alike."
         )
-    summary = f"{called:,} of {len(regions):,} candidate regions are significant at Bayesian FDR {run.fdr:g}."
+    found = f"{called:,} of {len(regions):,} candidate regions are" if len(regions) else "No region is"
+    summary = f"{found} significant at Bayesian FDR {run.fdr:g}."
     return Result(summary, _calibrated_methods(design, options, run), warnings, sections, tables)
 
 

@@ -63,5 +63,7 @@ def components(scores: Array, shares: Array, r_squared: pd.DataFrame, design: De
     if len(r_squared):
         columns = [f"{name} ({share:.0%})" for name, share in zip(r_squared.columns, shares, strict=True)]
         values = r_squared.to_numpy().round(3)
-        section.content.append(Heatmap(value_label="Adjusted R²", rows=r_squared.index, columns=columns, values=values))
+        section.content.append(
+            Heatmap(value_label="Adjusted R²", rows=r_squared.index, columns=columns, values=values, limit=1)
+        )
     return section

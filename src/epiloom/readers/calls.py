@@ -1,5 +1,6 @@
 """One sample's calls: read from the user's file, checked, and kept in a form that opens a chromosome at a time."""
 
+import hashlib
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from epiloom import store
@@ -39,6 +41,7 @@ class About(BaseModel):
     all_cytosines: bool = False  # not only those of CpGs
     rows: int = 0
     pieces: dict[str, int] = {}  # by chromosome
+    probes: str = ""  # a checksum of their names in order, which the files of one array share
 
 
 @dataclass(frozen=True)
@@ -64,8 +67,12 @@ class Stored:
         return columns
 
     def probes(self) -> pd.DataFrame:
-        """`probe` and `beta`, and `chrom` and `pos` if the file gave them."""
+        """`probe`, and `chrom` and `pos` if the file gave them."""
         return store.load(self.path)["probes"]
+
+    def probe_betas(self) -> Array:
+        with np.load(self.path) as bundle:
+            return bundle["beta"]
 
 
 def save_problem(sample: str, file: Path, problem: str, out: Path) -> None:
@@ -98,7 +105,11 @@ def save_calls(sample: str, file: Path, format: str | None, has_cpg_sites: bool,
             _write(bundle, held, about)
             bundle.writestr("about.json", about.model_dump_json())
     if about.kind == "probes":
-        store.save(out, {"about": about.model_dump(), "probes": pd.concat(held)})
+        probes = pd.concat(held)
+        beta, names = probes.pop("beta").to_numpy(), pa.table(probes[["probe"]])["probe"].cast(pa.string())
+        joined = pc.binary_join(pa.ListArray.from_arrays([0, len(names)], names.combine_chunks()), "\n")
+        about.probes = hashlib.sha256(joined[0].as_buffer()).hexdigest()
+        store.save(out, {"about": about.model_dump(), "probes": probes, "beta": beta})
 
 
 def _check(about: About, has_cpg_sites: bool) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from epiloom.contract import hookimpl
 from epiloom.errors import InputError
-from epiloom.readers.reader import Calls, Head, Reader
+from epiloom.readers.reader import Calls, Head, Name, Reader
 from epiloom.readers.text import NO_NUMBER
 
 if TYPE_CHECKING:
@@ -117,14 +117,14 @@ def epiloom_readers() -> list[Reader]:
             name="beta-probe-bed",
             description="MethylSeg array table with the probe as a fifth column",
             recognise=partial(_is_beta_bed, columns=5),
-            columns={0: str, 1: int, 3: float, 4: str},
+            columns={0: str, 1: int, 3: float, 4: Name},
             convert=lambda chrom, start, beta, probe: Calls(chrom=chrom, pos=start + 1, probe=probe, beta=beta),
         ),
         Reader(
             name="probe-beta",
             description="Probe and beta, as from the GDC, also in its retired 11-column layout",
             recognise=_is_probe_table,
-            columns={0: str, 1: float},
+            columns={0: Name, 1: float},
             convert=lambda probe, beta: Calls(probe=probe, beta=beta),
         ),
     ]

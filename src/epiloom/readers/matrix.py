@@ -132,9 +132,7 @@ def _text_work(layout: Layout, wanted: list[int]) -> Iterator[Callable[[], Part]
 
 def _parse(layout: Layout, slots: Array, lines: Array, text: Array) -> Part:
     values = np.empty((len(lines), slots.max() + 1), np.float32)
-    key_bytes, ends, odd = np.empty(len(text), np.uint8), np.zeros(len(lines) + 1, np.int32), np.empty(len(lines), bool)
-    parse_lines(text, ord(layout.table.body.delimiter), slots, values, key_bytes, ends, odd)
-    keys = pa.StringArray.from_buffers(len(lines), pa.py_buffer(ends), pa.py_buffer(key_bytes[: ends[-1]].copy()))
+    keys, odd = parse_lines(text, layout.table.body.delimiter, slots, values)
     if not odd.any():
         return Part(keys, lines, values)
     try:

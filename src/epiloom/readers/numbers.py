@@ -1,6 +1,7 @@
-"""Lines of text straight into rows of float32, several times faster than through a general parser."""
+"""Lines of text straight into rows of numbers, several times faster than through a general parser."""
 
 import numpy as np
+import pyarrow as pa
 
 from epiloom.compiled import kernel
 from epiloom.data import Array
@@ -14,13 +15,21 @@ POWERS = 10.0 ** np.arange(64)
 MISSING_CODES = np.array(sorted(int.from_bytes(cell.encode()) for cell in NO_NUMBER if len(cell) < 8))
 
 
-@kernel
-def parse_lines(text: Array, delimiter: int, slots: Array, values: Array, keys: Array, ends: Array, odd: Array) -> None:
+def parse_lines(text: Array, delimiter: str, slots: Array, values: Array, counts: int = 0) -> tuple[pa.Array, Array]:
     """Fill a row of `values` from each line. `slots` gives each cell's column in it, or SKIP or KEY.
 
-    A line's key cells go into `keys`, each followed by a tab, and `ends[row + 1]` is where they end.
-    A line with anything unusual is marked `odd`, for a slower parser to read or to explain.
+    The first `counts` columns take no decimals, since 10.000 could be ten thousand. Returns each line's key cells,
+    each followed by a tab, and which lines have something unusual, for a slower parser to read or to explain.
     """
+    keys, ends, odd = np.empty(len(text), np.uint8), np.zeros(len(values) + 1, np.int32), np.empty(len(values), bool)
+    _parse(text, ord(delimiter), slots, counts, values, keys, ends, odd)
+    return pa.StringArray.from_buffers(len(values), pa.py_buffer(ends), pa.py_buffer(keys[: ends[-1]].copy())), odd
+
+
+@kernel
+def _parse(
+    text: Array, delimiter: int, slots: Array, counts: int, values: Array, keys: Array, ends: Array, odd: Array
+) -> None:
     one = np.uint64(1)  # unsigned, so that no index is checked for being negative
     at, filled = np.uint64(0), np.uint64(0)
     for row in range(len(values)):
@@ -44,6 +53,7 @@ def parse_lines(text: Array, delimiter: int, slots: Array, values: Array, keys: 
                     at += one
                 read = digits < 10
                 if text[at] == POINT or (text[at] == COMMA and closer != COMMA):
+                    read &= slot >= counts
                     at += one
                     while 0 <= text[at] - ZERO <= 9:
                         if digits < 18:
@@ -68,7 +78,7 @@ def parse_lines(text: Array, delimiter: int, slots: Array, values: Array, keys: 
                     while text[at] == RETURN or (text[at] == SPACE and closer != SPACE):
                         at += one
                     read &= text[at] == closer or text[at] == NEWLINE
-                read &= digits > 0 and exponent <= 0
+                read &= digits > 0 and (exponent == 0 or (exponent < 0 and slot >= counts))
                 if read:
                     number = whole / POWERS[min(-exponent, 63)]
                     values[row, slot] = -number if negative else number

@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from epiloom.data import Array
 
 
+class Name(str):
+    """The type of a text column that differs in every row, such as probes. It arrives as a pandas array of strings."""
+
+
 @dataclass(frozen=True)
 class Head:
     """The start of a file."""
@@ -45,5 +49,5 @@ class Reader:
     # True or False; None if the file fits but so might another layout, which leaves the choice to --format.
     # To refuse a file that is in this layout but of no use, raise `InputError` with the words after its name.
     recognise: Callable[[Head], bool | None]
-    columns: Mapping[int, type]  # to parse, by index from 0: int, float (NaN if missing) or str (a pandas Categorical)
+    columns: Mapping[int, type]  # to parse, by index from 0: int, float (NaN if missing), str (a Categorical), Name
     convert: Callable[..., Calls]  # from those columns, in the order given

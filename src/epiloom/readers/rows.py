@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any
 
 from epiloom.errors import InputError
 from epiloom.problems import Problems, listed, quoted
-from epiloom.readers.reader import Head
+from epiloom.readers.reader import Head, Name
 from epiloom.readers.text import NO_NUMBER, Body, is_comment, not_text, peek, split, trimmed
 
 if TYPE_CHECKING:
     from epiloom.data import Array
 
 NUMBER = re.compile(r"[+-]?[\d.,]*\d[\d.,]*([eE][+-]?\d+)?%?")
-KEY = re.compile(r"(chr)?(\d+|[XYM])|cg\d+\w*", re.IGNORECASE)
+FIRST_CELL = re.compile(r"(chr)?(\d+|[XYM])|cg\d+\w*", re.IGNORECASE)
 SPACED_NUMBERS = re.compile(r"\t[\d.]+( [\d.]+){3,}\s*$")  # older modkit puts spaces between its last columns
 
 
@@ -36,45 +36,33 @@ class Rows:
 
         columns = {index + self.skipped: kind for index, kind in columns.items()}
         data = bytes(text).replace(b" ", b"\t") if self.spaced else text
-        parsed = self._regular(columns, data)
-        if parsed and len(parsed[0]) == count:
+        if parsed := self._regular(columns, count, data):
             return parsed, np.arange(line, line + count)
         return self._irregular(columns, line, data)
 
-    def _regular(self, columns: Mapping[int, type], data: bytes | memoryview) -> list[Any] | None:
-        """By Arrow, if the lines are as a program writes them."""
-        import pandas as pd
-        import pyarrow as pa
+    def _regular(self, columns: Mapping[int, type], count: int, data: bytes | memoryview) -> list[Any] | None:
+        """If the lines are as a program writes them."""
+        import numpy as np
         import pyarrow.compute as pc
-        from pyarrow import csv
 
-        types = {str: pa.dictionary(pa.int32(), pa.string()), int: pa.int64(), float: pa.float64()}
-        wanted = {str(index): types[kind] for index, kind in columns.items()}
-        try:
-            table = csv.read_csv(
-                pa.BufferReader(data),
-                csv.ReadOptions(
-                    column_names=[str(i) for i in range(self.width)], use_threads=False, block_size=len(data) + 1
-                ),
-                csv.ParseOptions(delimiter=self.body.delimiter),
-                csv.ConvertOptions(include_columns=list(wanted), column_types=wanted),
-                memory_pool=pa.system_memory_pool(),  # which gives its memory back
-            )
-        except pa.ArrowInvalid:
+        from epiloom.readers.numbers import KEY, PERCENT, SKIP, parse_lines
+
+        counts, decimals, names = (sorted(i for i in columns if issubclass(columns[i], k)) for k in (int, float, str))
+        text, values = np.frombuffer(data, np.uint8), np.empty((count, len(counts + decimals)))
+        slots = np.full(self.width, SKIP, np.int32)
+        slots[counts + decimals], slots[names] = np.arange(values.shape[1]), KEY
+        keys, odd = parse_lines(text, self.body.delimiter, slots, values, len(counts))
+        if odd.any() or np.isnan(values[:, : len(counts)]).any() or (decimals and PERCENT in text):
             return None
-        parsed = []
-        for kind, chunked in zip(columns.values(), table.columns, strict=True):
-            column = chunked.chunk(0) if chunked.num_chunks == 1 else chunked.combine_chunks()
-            if kind is str:
-                if pc.any(pc.match_substring_regex(column.dictionary, r"^(\W.|[#!]|$)|[\s\"]")).as_py():
-                    return None
-                names = pd.Index(column.dictionary, dtype=str)
-                parsed.append(pd.Categorical.from_codes(column.indices.to_numpy(), names, validate=False))
-            elif kind is int and column.null_count:
-                return None
-            else:
-                parsed.append(column.to_numpy(zero_copy_only=False))
-        return parsed
+        parsed = {index: values[:, slots[index]].astype(columns[index]) for index in counts + decimals}
+        # Rows mostly repeat a few chromosomes and strands, so only the distinct keys are taken apart.
+        coded = None if Name in columns.values() else keys.dictionary_encode()
+        parts = pc.split_pattern(keys if coded is None else coded.dictionary, "\t")
+        for place, index in enumerate(names):
+            cells = pc.list_element(parts, place)
+            cells = (cells if columns[index] is Name else cells.dictionary_encode()).to_pandas().array
+            parsed[index] = cells if coded is None else cells[coded.indices.to_numpy()]
+        return [parsed[index] for index in columns]
 
     def _irregular(self, columns: Mapping[int, type], line: int, data: bytes | memoryview) -> tuple[list[Any], Array]:
         """Line by line: for remarks, blank lines and numbers as people write them, or to say what is wrong."""
@@ -104,8 +92,9 @@ class Rows:
         parsed = []
         for index, kind in columns.items():
             cells = [row[index] for row in rows]
-            if kind is str:
-                values, bad, what = pd.Categorical(cells), [not cell for cell in cells], "a name"
+            if issubclass(kind, str):
+                values = pd.array(cells, "str" if kind is Name else "category")
+                bad, what = [not cell for cell in cells], "a name"
             elif kind is int:
                 values = positions(pa.array(cells, pa.string()))[0]
                 bad, what = (values < 0).tolist(), "a whole number from 0 up"
@@ -135,7 +124,7 @@ def find_rows(path: Path) -> Rows:
 
     def is_data(row: list[str]) -> bool:
         valued = any(NUMBER.fullmatch(cell) or cell.lower() in ("na", "nan") for cell in row[1:])
-        return bool(KEY.fullmatch(row[0]) and len(row) > 1) or (len(row) == width and valued and all(row[:2]))
+        return bool(FIRST_CELL.fullmatch(row[0]) and len(row) > 1) or (len(row) == width and valued and all(row[:2]))
 
     first = next((i for i in filled if is_data(cells[i])), None)
     if first is None:

@@ -61,7 +61,8 @@ def _samples(study: Study) -> Table:
         flagged=[name in excluded for name in sheet.samples],
         caption=("Marked samples failed quality control. " if excluded else "") + "The checks are in qc/samples.tsv.",
     )
-    return _rows(table, sorted(range(len(sheet.samples)), key=lambda row: not table.flagged[row]))
+    passed = (checks["status"] == "pass").tolist()
+    return _rows(table, sorted(range(len(passed)), key=lambda row: (not table.flagged[row], passed[row])))
 
 
 def _engine(finding: Finding, study: Study, outdir: Path) -> Chapter:

@@ -102,8 +102,9 @@ function yAxis(root, y, right, label, least, start = 0) {
 const LEVELS = JSON.parse(document.body.dataset.levels ?? "[]").slice(0, PALETTE.length);
 
 function colouring(names, given) {
-  if (!given.length && names.every((name) => LEVELS.includes(name))) return new Map(LEVELS.map((name, i) => [name, PALETTE[i]]));
-  const colours = new Map(given), taken = given.map(([, colour]) => colour.toLowerCase());
+  const colours = new Map(given), unset = names.filter((name) => !colours.has(name));
+  if (unset.length && unset.every((name) => LEVELS.includes(name))) return new Map([...LEVELS.map((name, i) => [name, PALETTE[i]]), ...given]);
+  const taken = given.map(([, colour]) => colour.toLowerCase());
   const free = taken.length < PALETTE.length ? PALETTE.filter((colour) => !taken.includes(colour)) : PALETTE;
   [...new Set(names)].filter((name) => !colours.has(name)).forEach((name, i) => colours.set(name, free[i % free.length]));
   return colours;

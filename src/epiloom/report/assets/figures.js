@@ -87,8 +87,9 @@ function drawBars(root, figure, width) {
 }
 
 function drawHeatmap(root, figure, width) {
-  const { values, columns, limit } = figure, [low, high] = limit ? [-limit, limit] : extent(values);
-  const stops = limit ? [[33, 102, 172], [247, 247, 247], [178, 24, 43]] : [[247, 251, 255], [107, 174, 214], [8, 48, 107]];
+  const { values, columns, limit } = figure, [least, most] = extent(values), signed = limit && least < 0;
+  const [low, high] = limit ? [signed ? -limit : 0, limit] : [least, most];
+  const stops = signed ? [[33, 102, 172], [247, 247, 247], [178, 24, 43]] : [[247, 251, 255], [107, 174, 214], [8, 48, 107]];
   const shades = Array.from({ length: 41 }, (_, i) => {
     const half = Number(i >= 20), share = i / 20 - half;
     return `rgb(${stops[half].map((from, c) => Math.round(from + (stops[half + 1][c] - from) * share))})`;

@@ -61,7 +61,7 @@ document.querySelectorAll(".table:has(table)").forEach(enliven);
 // The navigation marks the chapter that is being read.
 const chapters = [...document.querySelectorAll("nav > ul > li")].map((item) => [item, document.querySelector(item.firstChild.hash)]);
 function markChapter() {
-  const [current] = chapters.findLast(([, chapter]) => chapter.getBoundingClientRect().top < innerHeight / 3) ?? chapters[0];
+  const [current] = chapters.findLast(([, chapter]) => chapter.getBoundingClientRect().top < Math.min(innerHeight / 3, 300)) ?? chapters[0];
   for (const [item] of chapters) item.classList.toggle("current", item === current);
 }
 addEventListener("scroll", markChapter, { passive: true });
