@@ -3,9 +3,10 @@
 import re
 from pathlib import Path
 
-from epiloom import describe, plugins
-from epiloom.launch import Launch
-from epiloom.settings import Settings
+from epiloom import plugins
+from epiloom.options import describe
+from epiloom.options.launch import Launch
+from epiloom.options.settings import Settings
 
 HOST = {"host": Settings, "launch": Launch}
 

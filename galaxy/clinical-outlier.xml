@@ -161,6 +161,6 @@ Screens each patient for methylation disorders against an age- and sex-adjusted 
 Give a sample sheet, and either a matrix or a file for each sample. The report opens offline once downloaded.
     ]]></help>
     <citations>
-        <citation type="bibtex">@misc{clinical_outlier, title = {Walsh et al. 2024. A supervised learning method for classifying methylation disorders.}}</citation>
+        <citation type="bibtex">@misc{clinical_outlier, title = {Walsh JR et al. (2024) A supervised learning method for classifying methylation disorders. BMC Bioinformatics 25. doi:10.1186/s12859-024-05673-1}}</citation>
     </citations>
 </tool>

@@ -9,7 +9,7 @@ import pytest
 
 from epiloom import InputError, store
 from epiloom.cohort import Cohort
-from epiloom.params import merge
+from epiloom.options.params import merge
 from epiloom.steps import assemble, ingest
 from epiloom.steps.plan import plan
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import click
 
-from epiloom import params
 from epiloom.errors import InputError
+from epiloom.options import params
 from epiloom.version import __version__
 
 BAD_INPUT = 2  # the exit status that Nextflow never retries
@@ -40,8 +40,8 @@ class RunCommand(click.Command):
     """Takes its options from the settings model, which is imported only when they are shown or used."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        from epiloom.describe import option_rows
-        from epiloom.settings import Settings
+        from epiloom.options.describe import option_rows
+        from epiloom.options.settings import Settings
 
         with formatter.section("Options"):
             formatter.write_dl(
@@ -92,7 +92,7 @@ def demo(words: tuple[str, ...]) -> None:
 def engines(names: tuple[str, ...]) -> None:
     """List the installed engines, with their versions and options."""
     from epiloom import plugins
-    from epiloom.describe import option_rows
+    from epiloom.options.describe import option_rows
 
     formatter = click.HelpFormatter()
     for name in names or plugins.installed():
@@ -142,7 +142,7 @@ def _given(words: tuple[str, ...]) -> dict[str, Any]:
     typed = params.merge(params.parse_arguments(words))
     if "params_file" not in typed:
         return typed
-    from epiloom.launch import without_launch
+    from epiloom.options.launch import without_launch
 
     # The same file serves Nextflow, whose own options mean nothing here.
     return without_launch(params.merge(params.read_params_file(Path(typed.pop("params_file"))))) | typed

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from epiloom.contract import Run
 from epiloom.design import Sheet
-from epiloom.settings import Roles, Settings
+from epiloom.options.settings import Roles, Settings
 
 EXAMPLES = 20
 

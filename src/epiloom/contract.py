@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 import pluggy
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -32,6 +32,12 @@ Kind = Literal["finder", "region-test", "segmenter", "screen"]
 # Options of these types name files. The host stages and opens them.
 BedFile = Annotated[str | None, "bed"]  # arrives as files[option]: chrom, start, end, name, further columns
 ModelFile = Annotated[str | None, "model"]  # arrives at `epiloom_reopen`, and replaces training
+# For an option that is a list, as in `Annotated[list[int], Commas]`: it may be typed with commas.
+Commas = BeforeValidator(
+    lambda value: (
+        value if isinstance(value, list | tuple) else list(filter(None, map(str.strip, str(value).split(","))))
+    )
+)
 
 
 class Options(BaseModel):

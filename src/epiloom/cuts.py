@@ -1,5 +1,7 @@
 """Where to cut the genome into blocks."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 
@@ -20,4 +22,4 @@ def cut(sites: pd.DataFrame, n_samples: int, plan: Plan, targets: pd.DataFrame |
     starts = np.append(np.flatnonzero(allowed), len(sites))
     count = min(plan.settings.blocks or 1 + len(sites) * n_samples // BLOCK_VALUES, len(starts))
     edges = np.unique(starts[np.searchsorted(starts, np.linspace(0, len(sites), count + 1))]).tolist()
-    return [slice(first, stop) for first, stop in zip(edges[:-1], edges[1:], strict=True)]  # noqa: RUF007
+    return [slice(first, stop) for first, stop in pairwise(edges)]

@@ -14,8 +14,8 @@ from pydantic import BaseModel, Field
 from epiloom.data import Array
 from epiloom.errors import InputError
 from epiloom.limits import MOST_CELLS
+from epiloom.options.settings import Roles
 from epiloom.problems import Problems, listed, quoted
-from epiloom.settings import Roles
 
 
 class Sheet(BaseModel):

@@ -4,10 +4,11 @@ from pathlib import Path
 
 from jinja2 import Environment
 
-from epiloom import describe, plugins
+from epiloom import plugins
 from epiloom.jobs import tagged
-from epiloom.params import snake
-from epiloom.settings import Settings
+from epiloom.options import describe
+from epiloom.options.params import snake
+from epiloom.options.settings import Settings
 from epiloom.version import __version__
 
 SET_BY_THE_TOOL = ("engines", "finder", "outdir", "threads")

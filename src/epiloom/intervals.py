@@ -1,5 +1,7 @@
 """Genomic intervals over sorted sites. Intervals are 0-based and half-open; `pos` is 1-based. Public."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 
@@ -12,7 +14,7 @@ def chromosome_rows(sites: pd.DataFrame) -> dict[str, slice]:
     codes = sites["chrom"].array.codes
     edges = [0, *(np.flatnonzero(codes[1:] != codes[:-1]) + 1).tolist(), len(codes)] if len(codes) else []
     names = sites["chrom"].array.categories
-    return {names[codes[first]]: slice(first, stop) for first, stop in zip(edges, edges[1:], strict=False)}  # noqa: RUF007
+    return {names[codes[first]]: slice(first, stop) for first, stop in pairwise(edges)}
 
 
 def breaks(sites: pd.DataFrame, gap: float) -> Array:

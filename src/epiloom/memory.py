@@ -14,7 +14,8 @@ from epiloom.data import Array, Block, Model, Result, Sample, SampleResult, Scal
 from epiloom.design import Design, Sheet, build_design
 from epiloom.finding import find_regions
 from epiloom.jobs import check_options, needs_of, tagged
-from epiloom.settings import Roles, Settings
+from epiloom.limits import MOST_READS
+from epiloom.options.settings import Roles, Settings
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def make_block(sites: pd.DataFrame, values: Array, scale: Scale = "beta", clip: 
 
 def make_sample(name: str, sites: pd.DataFrame, beta: Array, coverage: Array | None = None) -> Sample:
     sites, order = _sorted_sites(sites)
-    reads = None if coverage is None else np.minimum(coverage, 65535).astype(np.uint16)[order]
+    reads = None if coverage is None else np.minimum(coverage, MOST_READS).astype(np.uint16)[order]
     return Sample(name, sites, np.asarray(beta, dtype=np.float32)[order], reads)
 
 

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from epiloom import params
+from epiloom.options import params
 from epiloom.parallel import cores, each
 from epiloom.progress import Progress, silent
 from epiloom.publish import staging

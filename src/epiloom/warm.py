@@ -11,10 +11,11 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from epiloom import describe, plugins, runner, simulate
+from epiloom import plugins, runner, simulate
 from epiloom.errors import InputError
-from epiloom.params import Params, merge
-from epiloom.settings import Settings
+from epiloom.options import describe
+from epiloom.options.params import Params, merge
+from epiloom.options.settings import Settings
 
 
 def warm(names: Sequence[str], folder: Path) -> None:

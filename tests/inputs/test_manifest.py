@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from epiloom import arrays
+from epiloom.inputs import arrays
 from tests.ingesting import ingested, refusal
 
 

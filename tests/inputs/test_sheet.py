@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from epiloom import InputError, simulate
-from epiloom.params import merge
+from epiloom.options.params import merge
 from epiloom.readers.sheet import read_sheet
 from epiloom.steps.plan import plan, plan_design
 from tests.ingesting import ingested, refusal, sheet_of

@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from epiloom import InputError, __version__, launch, plugins
+from epiloom import InputError, __version__, plugins
+from epiloom.options import launch
 from tests.pipeline.releases import ROOT
 
 EXECUTABLES = sorted((ROOT / "bin").iterdir())

@@ -9,9 +9,9 @@ from epiloom.contract import Needs, Run
 from epiloom.design import Sheet
 from epiloom.intervals import region_names
 from epiloom.jobs import Job
+from epiloom.options.settings import Settings
 from epiloom.rounds import best
 from epiloom.sections import Bars, Choice, Heatmap, Plot, Ranges, Section, Series, Table, Text, Tracks, Upset
-from epiloom.settings import Settings
 from epiloom.steps.report import report
 
 MARKUP = '</script><img src=x onerror="window.ran=1"><b>\'&amp;{{7*7}}<!--'

@@ -7,8 +7,8 @@ from scipy import stats
 
 import epiloom
 from benchmarks import sequencing
-from epiloom import strands
-from epiloom.counts import comparable, fractions
+from epiloom.sequencing import strands
+from epiloom.sequencing.counts import comparable, fractions
 
 
 def compared(methylated, coverage):

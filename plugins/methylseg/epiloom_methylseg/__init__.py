@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from epiloom import Engine, ModelFile, Options, Run, hookimpl
+from epiloom import Commas, Engine, ModelFile, Options, Run, hookimpl
 
 if TYPE_CHECKING:
     from epiloom import Arrays, Design, Model, Result, Sample, SampleResult, Tables
 
 
-def _split(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [part for part in str(value).split(",") if part.strip()]
-
-
-Widths = Annotated[list[Annotated[int, Field(ge=2, le=10**8)]], BeforeValidator(_split)]
-Fractions = Annotated[list[Annotated[float, Field(ge=0, le=1)]], BeforeValidator(_split)]
+Widths = Annotated[list[Annotated[int, Field(ge=2, le=10**8)]], Commas]
+Fractions = Annotated[list[Annotated[float, Field(ge=0, le=1)]], Commas]
 
 
 class MethylSegOptions(Options):

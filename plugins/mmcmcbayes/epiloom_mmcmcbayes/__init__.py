@@ -6,10 +6,10 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 import epiloom
-from epiloom import Engine, InputError, Needs, Run, hookimpl
+from epiloom import Commas, Engine, InputError, Needs, Run, hookimpl
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -35,11 +35,7 @@ def __getattr__(name: str) -> Any:
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 
-def _split(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else str(value).replace(",", " ").split()
-
-
-Numbers = Annotated[tuple[float, ...], BeforeValidator(_split)]
+Numbers = Annotated[tuple[float, ...], Commas]
 
 
 class Options(epiloom.Options):

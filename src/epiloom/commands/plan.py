@@ -7,14 +7,14 @@ import click
 
 from epiloom.commands.task import OUT, executable, staged
 from epiloom.errors import InputError
-from epiloom.params import Params, merge, options_of, snake
+from epiloom.options.params import Params, merge, options_of, snake
 
 OPENED = ("input", "manifest", "matrix")  # the files that planning looks into; modules/planning.nf stages them
 
 
 def _given() -> tuple[Params, dict[str, str]]:
     """The options of the analysis, and the copies of the files that planning opens."""
-    from epiloom.launch import analysis_options
+    from epiloom.options.launch import analysis_options
 
     params = analysis_options(json.loads(Path("options.json").read_bytes()))
     return params, staged({key: str(params[key]) for key in OPENED if params.get(key)})

@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from epiloom import store
 from epiloom.data import Array
 from epiloom.errors import InputError, PluginError
-from epiloom.limits import MOST_CPGS, MOST_POSITION
+from epiloom.limits import MOST_CPGS, MOST_POSITION, MOST_READS
 from epiloom.parallel import ahead
 from epiloom.problems import Problems
 from epiloom.readers.columns import chromosomes
@@ -25,7 +25,6 @@ from epiloom.readers.rows import Rows
 from epiloom.readers.samples import choose
 from epiloom.readers.text import chunks
 
-MOST_READS = np.iinfo(np.uint16).max
 HELD_ROWS = 2_000_000  # before they are written
 PARSERS = 2
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from epiloom import strands
 from epiloom.chromosomes import canonical
 from epiloom.data import Array
 from epiloom.errors import InputError
 from epiloom.readers.rows import find_rows
 from epiloom.readers.text import chunks
+from epiloom.sequencing import strands
 
 
 def read_cpg_sites(path: Path) -> dict[str, Array]:

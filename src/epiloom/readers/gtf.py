@@ -7,9 +7,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from epiloom.arrays import check_named_build
 from epiloom.data import Tables
 from epiloom.errors import InputError
+from epiloom.inputs.arrays import check_named_build
 from epiloom.problems import Problems
 from epiloom.readers.columns import chromosomes, positions, read_columns, report_rows
 from epiloom.readers.text import Body, is_comment, peek

@@ -10,9 +10,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from epiloom.arrays import KNOWN_PROBES, check_named_build
 from epiloom.data import Array, Tables
 from epiloom.errors import InputError
+from epiloom.inputs.arrays import KNOWN_PROBES, check_named_build
 from epiloom.problems import Problems
 from epiloom.readers.columns import chromosomes, encoded, positions, read_all, report_rows
 from epiloom.readers.gtf import DOWNSTREAM, UPSTREAM

@@ -8,9 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from epiloom.arrays import REPLICATE, check_named_build
 from epiloom.data import Array
 from epiloom.errors import InputError
+from epiloom.inputs.arrays import REPLICATE, check_named_build
 from epiloom.intervals import locate
 from epiloom.problems import Problems, listed
 from epiloom.readers.bed import first_interval, read_bed

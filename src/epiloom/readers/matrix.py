@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from epiloom.data import Array
 from epiloom.errors import InputError
+from epiloom.inputs.scales import Extent
 from epiloom.limits import MOST_CPGS
 from epiloom.parallel import ahead
 from epiloom.problems import MOST_PER_FILE, Problems, quoted
@@ -19,7 +20,6 @@ from epiloom.readers.layout import Layout, open_parquet
 from epiloom.readers.numbers import KEY, SKIP, parse_lines
 from epiloom.readers.spill import Spill
 from epiloom.readers.text import NO_NUMBER, chunks, is_comment, not_text, split, trimmed
-from epiloom.scales import Extent
 
 PART_VALUES = 2_000_000
 MOST_PARSERS = 4  # one thread's decompression cannot feed more

@@ -97,13 +97,12 @@ def _parse(
                 if slot == KEY:
                     keys[filled] = TAB
                     filled += one
-                    good &= at > start
+                    good &= bool(at > start)
                 elif slot >= 0:
                     values[row, slot] = np.nan
                     known = False
                     for missing in MISSING_CODES:
-                        if code == missing:
-                            known = True
+                        known |= bool(code == missing)
                     good &= known
                 elif slot == BEYOND:
                     good &= code == 0

@@ -54,7 +54,7 @@ class Rows:
         keys, odd = parse_lines(text, self.body.delimiter, slots, values, len(counts))
         if odd.any() or np.isnan(values[:, : len(counts)]).any() or (decimals and PERCENT in text):
             return None
-        parsed = {index: values[:, slots[index]].astype(columns[index]) for index in counts + decimals}
+        parsed: dict[int, Any] = {index: values[:, slots[index]].astype(columns[index]) for index in counts + decimals}
         # Rows mostly repeat a few chromosomes and strands, so only the distinct keys are taken apart.
         coded = None if Name in columns.values() else keys.dictionary_encode()
         parts = pc.split_pattern(keys if coded is None else coded.dictionary, "\t")

@@ -18,17 +18,17 @@ import pandas as pd
 
 from epiloom import qc, store
 from epiloom.cohort import Cohort, Plan, Source
-from epiloom.counts import comparable, depth_groups, enough, fractions
 from epiloom.cuts import cut
 from epiloom.data import Array, Block, Sample
 from epiloom.design import build_design
 from epiloom.errors import InputError
+from epiloom.inputs.references import read_references
 from epiloom.intervals import locate
-from epiloom.merging import Merged, keep_sites, leave_out_sites, merge
 from epiloom.parallel import ahead, each
 from epiloom.problems import Problems
 from epiloom.readers.calls import Stored, save_calls, save_problem
-from epiloom.references import read_references
+from epiloom.sequencing.counts import comparable, depth_groups, enough, fractions
+from epiloom.sequencing.merging import Merged, keep_sites, leave_out_sites, merge
 from epiloom.steps.cohort import close_cohort
 
 PART_VALUES = 128_000_000  # which one task holds at once, at four bytes each

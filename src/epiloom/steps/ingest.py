@@ -19,21 +19,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from epiloom import qc, store
-from epiloom.arrays import NOT_CPG
 from epiloom.cohort import Cohort, Plan, Source
 from epiloom.cuts import BLOCK_VALUES, cut
 from epiloom.data import Array, Block, Sample, span_rows, to_beta, to_m
+from epiloom.inputs.arrays import NOT_CPG
+from epiloom.inputs.placing import place, place_probes
+from epiloom.inputs.references import References, fetch, read_references
+from epiloom.inputs.scales import WORDS, settle_scale
 from epiloom.intervals import locate
 from epiloom.parallel import each
-from epiloom.placing import place, place_probes
 from epiloom.problems import Problems
 from epiloom.readers.columns import chromosomes, positions, report_rows
 from epiloom.readers.headers import POSITION
 from epiloom.readers.layout import Layout, read_layout
 from epiloom.readers.matrix import Matrix, read_matrix
 from epiloom.readers.spill import Spill
-from epiloom.references import References, fetch, read_references
-from epiloom.scales import WORDS, settle_scale
 from epiloom.steps.cohort import close_cohort
 
 BATCH_VALUES = 10_000_000

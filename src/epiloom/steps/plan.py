@@ -7,17 +7,18 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from epiloom import addresses, plugins
+from epiloom import plugins
 from epiloom.cohort import LeftOut, Plan
 from epiloom.design import Design, Sheet, build_design
 from epiloom.errors import InputError
+from epiloom.inputs import addresses
+from epiloom.inputs.matching import match_roles, match_samples
 from epiloom.jobs import Job, check_options, plan_job, tagged, validate
-from epiloom.matching import match_roles, match_samples
-from epiloom.params import Params, options_of, snake
+from epiloom.options.params import Params, options_of, snake
+from epiloom.options.settings import Settings
 from epiloom.problems import Problems, quoted
 from epiloom.readers.layout import read_layout
 from epiloom.readers.sheet import read_sheet
-from epiloom.settings import Settings
 from epiloom.version import __version__
 
 LEAST_GAP = 1000

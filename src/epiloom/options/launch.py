@@ -1,6 +1,6 @@
 """The options that only Nextflow reads, and the schema of all the pipeline's options.
 
-`python -m epiloom.launch > nextflow_schema.json` writes the schema.
+`python -m epiloom.options.launch > nextflow_schema.json` writes the schema.
 """
 
 import json
@@ -9,11 +9,12 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from epiloom import describe, plugins
+from epiloom import plugins
 from epiloom.errors import InputError
 from epiloom.jobs import validate
-from epiloom.params import Params, merge, snake
-from epiloom.settings import Settings
+from epiloom.options import describe
+from epiloom.options.params import Params, merge, snake
+from epiloom.options.settings import Settings
 
 
 class Launch(BaseModel):

@@ -9,20 +9,21 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from epiloom import store, strands
-from epiloom.arrays import NOT_CPG, check_named_build
+from epiloom import store
 from epiloom.chromosomes import genome_order
 from epiloom.cohort import EXAMPLES, Cohort, Plan, Source
 from epiloom.compiled import kernel
 from epiloom.data import Array, Arrays
 from epiloom.errors import InputError
+from epiloom.inputs.arrays import NOT_CPG, check_named_build
+from epiloom.inputs.placing import place, place_probes
+from epiloom.inputs.references import References
 from epiloom.intervals import chromosome_rows
 from epiloom.parallel import each
-from epiloom.placing import place, place_probes
 from epiloom.readers.calls import Stored
 from epiloom.readers.columns import chromosomes
 from epiloom.readers.cpg_sites import read_cpg_sites
-from epiloom.references import References
+from epiloom.sequencing import strands
 
 LEAST_LISTED = 0.1  # of a file's CpGs; another build's list matches fewer by chance
 

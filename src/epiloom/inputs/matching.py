@@ -10,11 +10,11 @@ from unicodedata import normalize
 from epiloom.cohort import LeftOut
 from epiloom.design import Sheet, as_number
 from epiloom.errors import InputError
-from epiloom.params import typed_level
+from epiloom.options.params import typed_level
+from epiloom.options.settings import Settings
 from epiloom.problems import MOST_PER_FILE, listed, quoted
 from epiloom.readers.headers import find, fold
 from epiloom.readers.sheet import sex_of
-from epiloom.settings import Settings
 
 BATCH = re.compile(
     r"(\w+_)?(batch|slide|plate|chip|beadchip|sentrix|array|run|lane|site|cent(er|re)|subject|patient|donor|family|pair)"

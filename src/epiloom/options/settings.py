@@ -1,14 +1,10 @@
 """The host's options. The command line, params files, Nextflow and the docs all come from this model."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-
-def _split(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return value
-    return [part.strip() for part in str(value).split(",") if part.strip()]
+from epiloom.contract import Commas
 
 
 def _build(name: str) -> str:
@@ -20,7 +16,7 @@ BUILDS = {"hg18": "hg18", "hg19": "hg19", "grch37": "hg19", "hg38": "hg38", "grc
 # The annotation classes that --within takes, and the option that describes each when the manifest does not.
 CLASSES = {"islands": "islands", "shores": "islands", "promoters": "gtf", "genes": "gtf"}
 ArrayName = Literal["HM450", "EPIC", "EPICv2", "MSA"]
-Names = Annotated[list[str], BeforeValidator(_split)]
+Names = Annotated[list[str], Commas]
 # A file to stage: a path or, under Nextflow, an object-store URL.
 Address = Annotated[str | None, "file"]
 

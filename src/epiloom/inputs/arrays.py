@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from epiloom.errors import InputError
-from epiloom.settings import BUILDS
+from epiloom.options.settings import BUILDS
 
 ILLUMINA = "https://webdata.illumina.com/downloads/productfiles"
 ZHOU = "https://github.com/zhou-lab/InfiniumAnnotationData/raw/175566c157b8cb902ba6d9d7525547fca41adbe5/Anno"

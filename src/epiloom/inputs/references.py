@@ -9,18 +9,18 @@ import pandas as pd
 
 from epiloom import store
 from epiloom.annotation import island_features
-from epiloom.arrays import check_named_build
 from epiloom.cohort import Cohort, Plan, Source
 from epiloom.data import Array, Tables
-from epiloom.downloads import local_path
 from epiloom.errors import InputError
+from epiloom.inputs.arrays import check_named_build
+from epiloom.inputs.downloads import local_path
 from epiloom.intervals import region_names
+from epiloom.options.settings import CLASSES
 from epiloom.problems import Problems
 from epiloom.readers.bed import read_bed
 from epiloom.readers.gtf import read_gtf
 from epiloom.readers.manifest import Manifest, read_manifest
 from epiloom.readers.mask import Mask, read_mask
-from epiloom.settings import CLASSES
 
 OPTIONS = ("manifest", "manifest_ids", "mask", "gtf", "islands", "regions", "within")
 

@@ -7,13 +7,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from epiloom.arrays import NOT_CPG, NOT_ON_450K, public_mask
 from epiloom.cohort import EXAMPLES, Cohort
 from epiloom.data import Array
 from epiloom.errors import InputError
+from epiloom.inputs.arrays import NOT_CPG, NOT_ON_450K, public_mask
+from epiloom.inputs.references import References
 from epiloom.problems import listed
 from epiloom.readers.mask import stems
-from epiloom.references import References
 
 LEAST_MATCH = 0.9  # 450K data on the EPIC manifest reaches 0.93; every other mix-up stays below 0.8
 LEAST_PLACED = 0.5

@@ -5,14 +5,14 @@ import posixpath
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from epiloom import arrays
 from epiloom.design import Sheet
-from epiloom.downloads import advice, is_url, mirrored
 from epiloom.errors import InputError
+from epiloom.inputs import arrays
+from epiloom.inputs.downloads import advice, is_url, mirrored
 from epiloom.jobs import tagged
+from epiloom.options.settings import CLASSES, Settings
 from epiloom.problems import Problems, quoted
 from epiloom.readers.headers import MASK_NAMES, find, manifest_table
-from epiloom.settings import CLASSES, Settings
 
 COORDINATES, ORDERING = ".coord.tsv.gz", ".ordering.tsv.gz"
 

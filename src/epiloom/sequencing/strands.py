@@ -6,9 +6,9 @@ import numpy as np
 
 from epiloom.compiled import kernel
 from epiloom.data import Array
+from epiloom.limits import MOST_READS
 
 KNOWN = 1 << 30  # in a position's support: some file says that it is a CpG's C
-MOST_READS = 65535  # that 16 bits hold
 
 
 def cpg_sites(samples: Iterable[tuple[Array, bool]]) -> Array:

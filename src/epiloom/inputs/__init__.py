@@ -1,0 +1,1 @@
+"""Joining what the readers give: which files, which samples, which positions and which scale."""

@@ -1,0 +1,1 @@
+"""From many samples' calls to one cohort."""
