@@ -55,6 +55,8 @@ def bare_read(path: object, tabs: bool = False) -> Cost:
 
 def markdown(frame: pd.DataFrame) -> str:
     def cell(value: object) -> str:
+        if isinstance(value, bool):
+            return "yes" if value else "no"
         if isinstance(value, float):
             return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
         return f"{value:,}" if isinstance(value, int) else str(value)

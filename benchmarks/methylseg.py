@@ -122,7 +122,7 @@ tissue; it averages 0.45 in deep PMDs and 0.65 in shallow ones. PMDs cover 40% o
 
 Megabases of PMD on chr21 (3,010 probes of the 450K array) in eight TCGA colon tumours and the same patients' normal
 tissue. The target is more in the tumour: the default meets it in {more[0]} of 8 pairs, and `published` in {more[1]}.
-The array rule was fitted on other patients' tumours, IMR90 and simulations, and not on these pairs.
+No real array has known PMDs, so this checks the direction only.
 
 {markdown(pairs)}
 

@@ -28,7 +28,7 @@ def warm(names: Sequence[str], folder: Path) -> None:
     engines = [name for name in names if plugins.load(name).engine.kind != "finder"]
     finder = Settings.model_fields["finder"].default
     runs = [cohort | {"engines": name} for name in engines for cohort in cohorts]
-    runs += [cohorts[0] | {"engines": name} | choice for name in engines for choice in _choices(name)]
+    runs += [cohorts[0] | {"engines": name, "covariates": ""} | choice for name in engines for choice in _choices(name)]
     if tests := [name for name in engines if plugins.load(name).engine.kind == "region-test"]:
         runs += [cohorts[0] | {"engines": tests[0]} | choice for choice in _choices(finder)]
     for number, options in enumerate(runs):

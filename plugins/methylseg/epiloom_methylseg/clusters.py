@@ -6,6 +6,7 @@ from epiloom import Array, Arrays
 from epiloom.compiled import kernel
 
 CLUSTERS, COMPONENTS, STARTS = 4, 5, 10
+TRIAL_POINTS = 5000  # on which the starts compete
 
 
 def fit_clusters(features: Array, seed: int, published: bool) -> Arrays:
@@ -34,17 +35,19 @@ def nearest_cluster(features: Array, fitted: Arrays) -> Array:
 
 def kmeans(points: Array, rng: np.random.Generator) -> Array:
     """The best of several k-means++ starts. Importing scikit-learn would take longer than this does."""
-    fits = []
-    for _ in range(STARTS):
-        centres = _spread_starts(points, rng)
-        for _ in range(100):
-            labels = _best_score(points, centres, -(centres**2).sum(axis=1) / 2)
-            sums, sizes = sums_by_label(points, labels)
-            before, centres = centres, np.where(sizes[:, None] > 0, sums / sizes.clip(1)[:, None], centres)
-            if np.abs(centres - before).max() < 0.01:
-                break
-        fits.append((sizes @ (centres**2).sum(axis=1), centres))  # the variance between clusters
-    return max(fits, key=lambda fit: fit[0])[1]
+    some = points[:: 1 + len(points) // TRIAL_POINTS].copy()
+    fits = (_lloyd(some, _spread_starts(some, rng)) for _ in range(STARTS))
+    return _lloyd(points, max(fits, key=lambda fit: fit[0])[1])[1]
+
+
+def _lloyd(points: Array, centres: Array) -> tuple[float, Array]:
+    """The variance between the clusters that these centres settle into, and their centres."""
+    for _ in range(100):
+        sums, sizes = sums_by_label(points, _best_score(points, centres, -(centres**2).sum(axis=1) / 2))
+        before, centres = centres, np.where(sizes[:, None] > 0, sums / sizes.clip(1)[:, None], centres)
+        if np.abs(centres - before).max() < 0.01:
+            break
+    return sizes @ (centres**2).sum(axis=1), centres
 
 
 def _spread_starts(points: Array, rng: np.random.Generator) -> Array:

@@ -22,7 +22,7 @@ def features(track: Track, windows: list[int], rows: Array) -> Array:
     out[:, 0] = track.beta[rows]
     for i, width in enumerate(windows):
         first = int(track.pos.searchsorted(track.pos[rows[0]] - width // 2))
-        _summarise(track.pos, track.totals, rows, width // 2, first, out, 1 + len(STATISTICS) * i)
+        _summarise(track.pos, track.totals, rows, width // 2, first, out[:, 1 + len(STATISTICS) * i :])
     return out
 
 
@@ -34,26 +34,25 @@ def chunks(track: Track, windows: list[int]) -> Iterator[tuple[slice, Array]]:
 
 
 @kernel
-def _summarise(pos: Array, totals: Array, rows: Array, reach: int, first: int, out: Array, column: int) -> None:
-    stop, last = first, len(pos) - 1
+def _summarise(pos: Array, totals: Array, rows: Array, reach: int, start: int, out: Array) -> None:
+    # Unsigned, so that no index is checked for being negative.
+    first, stop, last, one = np.uint64(start), np.uint64(start), np.uint64(len(pos) - 1), np.uint64(1)
     for i in range(len(rows)):
-        left, right = pos[rows[i]] - reach, pos[rows[i]] + reach
+        centre = pos[np.uint64(rows[i])]
+        left, right = centre - reach, centre + reach
         # A window's edge mostly moves by a few CpGs. Counting those spares the loops a mispredicted branch.
         passed = entered = 0
         for ahead in range(4):
-            passed += pos[min(first + ahead, last)] < left
-            entered += pos[min(stop + ahead, last)] <= right
-        first, stop = first + passed, min(stop + entered, last + 1)
+            passed += pos[min(first + np.uint64(ahead), last)] < left
+            entered += pos[min(stop + np.uint64(ahead), last)] <= right
+        first, stop = first + np.uint64(passed), min(stop + np.uint64(entered), last + one)
         while pos[first] < left:
-            first += 1
+            first += one
         while stop <= last and pos[stop] <= right:
-            stop += 1
-        n = stop - first
+            stop += one
+        n = float(np.int64(stop - first))
         mean = (totals[stop, BETA] - totals[first, BETA]) / n
         variance = (totals[stop, SQUARES] - totals[first, SQUARES]) / n - mean * mean
         high, low = totals[stop, HIGHS] - totals[first, HIGHS], totals[stop, LOWS] - totals[first, LOWS]
-        out[i, column] = mean
-        out[i, column + 1] = np.sqrt(max(variance, 0.0))
-        out[i, column + 2] = high / n
-        out[i, column + 3] = (n - high - low) / n
-        out[i, column + 4] = low / n
+        out[i, 0], out[i, 1] = mean, np.sqrt(max(variance, 0.0))
+        out[i, 2], out[i, 3], out[i, 4] = high / n, (n - high - low) / n, low / n

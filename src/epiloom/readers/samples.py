@@ -71,5 +71,4 @@ def choose(path: Path, format: str | None) -> tuple[Reader, Rows]:
 
 def first_probes(path: Path, format: str | None) -> list[str]:
     """The first probes of a file that names them and gives no positions; otherwise none."""
-    choose(path, format)
-    return [row[0] for row in find_rows(path).head.rows if PROBE.fullmatch(row[0])]
+    return [row[0] for row in choose(path, format)[1].head.rows if PROBE.fullmatch(row[0])]

@@ -191,7 +191,8 @@ def _look_at_files(draft: Draft, local: Mapping[str, str], in_task: bool, screen
     rows = 0
     for sample in [] if in_task else [each for each in files if each not in faults][:3]:
         with Problems().gathered():  # ingest reports on each file
-            probes, rows = first_probes(Path(files[sample]), settings.format), estimate_lines(Path(files[sample]))
+            if probes := first_probes(Path(files[sample]), settings.format):
+                rows = estimate_lines(Path(files[sample]))
             break
     _add_public_files(draft, probes, rows, not probes and not settings.array, local, in_task)
 
