@@ -14,9 +14,8 @@ CPGS, SAMPLES = 485_000, 1100
 MORE_CPGS, MORE_SAMPLES, NODES = 865_000 / CPGS, 10_000 / SAMPLES, 100
 FANNED_OUT = ["FIND", "SURVEY", "FIT", "DETAIL", "POOL", "APPLY"]
 # How the other processes' work grows; with the number of values unless named here.
-GROWTH = dict.fromkeys(["GATHER", "TRAIN"], MORE_CPGS) | dict.fromkeys(
-    ["PLAN", "LEARN", "TABULATE", "FINISH", "REPORT"], MORE_SAMPLES
-)
+GROWTH = {"GATHER": MORE_CPGS, "TRAIN": MORE_CPGS}
+GROWTH |= dict.fromkeys(["PLAN", "LEARN", "TABULATE", "FINISH", "REPORT"], MORE_SAMPLES)
 
 
 def trace(options):
@@ -62,7 +61,8 @@ the trace. A task's start-up is taken to be the same task's whole time on a tiny
 
 The last column is worked out, not run: 10,000 EPIC samples in one matrix, on {NODES} nodes that take a task each. With
 the rounds one after another that is {whole["wall"]:.0f} minutes, and {whole["total"] / 3600:.1f} task-hours. Queues and
-transfers come on top. `MATRIX` is one task because a gzip stream can only be read in order.
+transfers come on top. `MATRIX` dominates, since one gzip stream can only be read in order; a file for each sample is
+read in parallel.
 """,
     )
 

@@ -20,8 +20,12 @@ def blockBytes(options) {
     return 1e6d * (options.task_mb == null ? 1000 : options.task_mb.toString().toDouble())
 }
 
-// A byte of a sample takes some ten times the work of a byte of a block.
+// A byte of a sample takes more work than a byte of a block, and a byte of a compressed file more again.
 def sampleBytes(options) {
+    return blockBytes(options) / 2
+}
+
+def fileBytes(options) {
     return blockBytes(options) / 10
 }
 

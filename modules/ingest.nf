@@ -3,7 +3,7 @@ include { LAY_OUT } from './processes/lay_out'
 include { MATRIX } from './processes/matrix'
 include { READ } from './processes/read'
 include { SPLIT } from './processes/split'
-include { batched; blockBytes; fileBatches; gathered; listed; sampleBytes } from './batches'
+include { batched; blockBytes; fileBatches; fileBytes; gathered; listed; sampleBytes } from './batches'
 include { existing; located; readJson; stepOf } from './staging'
 
 // From a matrix or per-sample files to the cohort's record, and batches of blocks and of samples.
@@ -69,7 +69,7 @@ def readings(run) {
         plan.screens && !located(address).exists() ? null : existing("Sample ${sample}", address)
     }
     def sizes = files.collect { path -> path == null ? 0 : path.size() }
-    return batched((0..<files.size()).toList(), sizes, sampleBytes(run.options)).collect { batch, rows ->
+    return batched((0..<files.size()).toList(), sizes, fileBytes(run.options)).collect { batch, rows ->
         def present = rows.findAll { row -> files[row] != null }
         [run.step, run.ingest, batch, present, rows - present, present.collect { row -> files[row] }]
     }

@@ -27,7 +27,9 @@ class Launch(BaseModel):
     images: dict[str, str] = Field(
         {}, description="--images.NAME gives a step, such as dmr, or an engine its own image, by tag or digest"
     )
-    task_mb: float = Field(1000, ge=0, description="Megabytes of blocks per task; a task of samples takes a tenth")
+    task_mb: float = Field(
+        1000, ge=0, description="Megabytes of blocks per task; half as many of samples, a tenth of files"
+    )
     max_memory: str | None = Field(None, description="The most memory that a task may ask for, such as 16GB")
     queue: str | None = Field(None, description="The Slurm partition or AWS Batch queue, or an existing Azure pool")
     cloud_region: str | None = Field(None, description="The cloud's region, such as eu-west-2")
