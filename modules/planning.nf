@@ -1,6 +1,6 @@
-include { PLAN } from './processes/plan'
+include { PLAN; PLAN as LIST_FILES } from './processes/plan'
 include { PLAN_ENGINE } from './processes/plan_engine'
-include { filesOf; ownImages; readJson; stepOf; stored; storedJson } from './staging'
+include { filesOf; located; ownImages; readJson; stepOf; stored; storedJson } from './staging'
 
 // From options to what must run. The plans are stored by content, so an unchanged one reruns nothing.
 workflow PLANNING {
@@ -8,18 +8,19 @@ workflow PLANNING {
     options
 
     main:
-    given = options.map { values ->
-        def opened = values.subMap(['input', 'manifest', 'matrix']).findAll { entry -> entry.value }
-        [values, storedJson('options.json', values), filesOf(opened, '')]
-    }
-
     PLAN_ENGINE(
-        given.flatMap { values, json, files ->
-            enginesWithImages(values).collect { name -> [stepOf(values, 'plan', name), json, files] }
+        options.flatMap { values ->
+            enginesWithImages(values).collect { name -> [stepOf(values, 'plan', name)] + opened(values) }
         }
     )
-    elsewhere = PLAN_ENGINE.out.toList().map { jobs -> [jobs] }
-    PLAN(given.combine(elsewhere).map { values, json, files, jobs -> [stepOf(values, 'plan', 'plan'), json, files, jobs] })
+    given = options.combine(PLAN_ENGINE.out.toList().map { jobs -> [jobs] })
+
+    // Per-sample files tell their array, and so its manifest and mask, but only a first plan can say where they are.
+    LIST_FILES(given.filter { row -> !row[0].matrix }.map { values, jobs -> planning(values, jobs) })
+    withFiles = given.combine(LIST_FILES.out.map { row -> row[0] }).map { values, jobs, plan ->
+        [values + firstFiles(plan), jobs]
+    }
+    PLAN(given.filter { row -> row[0].matrix ? true : false }.mix(withFiles).map { values, jobs -> planning(values, jobs) })
 
     planned = options.combine(PLAN.out).map { values, plan, ingest, jobs ->
         def ordered = (jobs instanceof Path ? [jobs] : jobs).toSorted { job -> job.name }
@@ -34,6 +35,21 @@ workflow PLANNING {
 
     emit:
     planned
+}
+
+// The options, and the files that planning looks into.
+def opened(options) {
+    def files = options.subMap(['input', 'manifest', 'matrix', 'file0', 'file1', 'file2']).findAll { entry -> entry.value }
+    return [storedJson('options.json', options), filesOf(files, '')]
+}
+
+def planning(options, jobs) {
+    return [stepOf(options, 'plan', 'plan')] + opened(options) + [jobs]
+}
+
+def firstFiles(plan) {
+    def addresses = readJson(plan).sample_files.sort().values().toList().take(3).findAll { address -> located(address).exists() }
+    return addresses.indexed().collectEntries { index, address -> ['file' + index, address] }
 }
 
 def executables() {

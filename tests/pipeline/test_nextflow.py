@@ -1,11 +1,13 @@
 import json
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
+from epiloom.inputs.arrays import public_manifest
 from epiloom.simulate import sequence
 from tests.pipeline.releases import OLDEST, ROOT, STRICT
 from tests.pipeline.runs import BIN, ENGINES, Launcher, differing, tables, words
@@ -21,9 +23,13 @@ def test_the_demo_runs_every_engine_on_the_oldest_release(tmp_path):
 
 
 def test_every_engine_runs_on_sample_files_under_the_strict_parser(tmp_path, cohort):
-    """One patient's file is missing, which a screen must survive."""
-    launcher, options = Launcher(tmp_path, STRICT), cohort.write(tmp_path / "in")
-    del options["matrix"]
+    """One patient's file is missing, which a screen must survive. The array is told from the others."""
+    cohort = replace(cohort, sites=cohort.sites.assign(probe=cohort.sites["probe"].str.replace("sim0", "cg9")))
+    launcher = Launcher(tmp_path, STRICT, {"EPILOOM_MIRROR": str(tmp_path / "mirror")})
+    options = cohort.write(tmp_path / "in")
+    (tmp_path / "mirror").mkdir()
+    shutil.move(options["manifest"], tmp_path / "mirror" / public_manifest("HM450", "hg19").rpartition("/")[2])
+    del options["matrix"], options["manifest"]
     sheet = cohort.sheet.assign(file=cohort.sheet["sample"] + " betas.csv")
     sheet.to_csv(options["input"], index=False)
     for name, beta in zip(sheet["file"][:-1], cohort.beta.T, strict=False):

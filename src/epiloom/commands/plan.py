@@ -9,7 +9,9 @@ from epiloom.commands.task import OUT, executable, staged
 from epiloom.errors import InputError
 from epiloom.options.params import Params, merge, options_of, snake
 
-OPENED = ("input", "manifest", "matrix")  # the files that planning looks into; modules/planning.nf stages them
+# The files that planning looks into; modules/planning.nf stages them.
+OPENED = ("input", "manifest", "matrix")
+FIRST_FILES = ("file0", "file1", "file2")  # of the samples
 
 
 def _given() -> tuple[Params, dict[str, str]]:
@@ -17,7 +19,8 @@ def _given() -> tuple[Params, dict[str, str]]:
     from epiloom.options.launch import analysis_options
 
     params = analysis_options(json.loads(Path("options.json").read_bytes()))
-    return params, staged({key: str(params[key]) for key in OPENED if params.get(key)})
+    first = {key: params.pop(key) for key in FIRST_FILES if key in params}
+    return params, staged(first | {key: str(params[key]) for key in OPENED if params.get(key)})
 
 
 def run() -> None:

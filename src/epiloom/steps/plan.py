@@ -189,10 +189,11 @@ def _look_at_files(draft: Draft, local: Mapping[str, str], in_task: bool, screen
         draft.problems.add_some(sheet.name, messages, len(faults))
     probes: list[str] = []
     rows = 0
-    for sample in [] if in_task else [each for each in files if each not in faults][:3]:
+    copies = [path for option, path in local.items() if option.startswith("file")]
+    for path in map(Path, copies if in_task else [files[each] for each in files if each not in faults][:3]):
         with Problems().gathered():  # ingest reports on each file
-            if probes := first_probes(Path(files[sample]), settings.format):
-                rows = estimate_lines(Path(files[sample]))
+            if probes := first_probes(path, settings.format):
+                rows = estimate_lines(path)
             break
     _add_public_files(draft, probes, rows, not probes and not settings.array, local, in_task)
 
