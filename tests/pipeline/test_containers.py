@@ -6,6 +6,8 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 from types import SimpleNamespace
 from urllib.request import Request, urlopen
 
@@ -40,9 +42,16 @@ def images():
 
 
 @pytest.fixture(scope="module")
-def contained(images, tmp_path_factory, cohort, example):
+def folder():
+    """One that the tasks' user can enter, unlike pytest's own."""
+    with tempfile.TemporaryDirectory() as name:
+        Path(name).chmod(0o755)
+        yield Path(name)
+
+
+@pytest.fixture(scope="module")
+def contained(images, folder, cohort, example):
     """All five engines in their images, and the example plugin in one derived from them."""
-    folder = tmp_path_factory.mktemp("contained")
     (context := folder / "context").mkdir()
     call(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", context, ROOT / "plugins" / "example")
     derived, recipe = f"localhost/epiloom-example:{TAG}", ROOT / "containers" / "plugin.Dockerfile"
