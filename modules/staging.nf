@@ -76,7 +76,9 @@ def stageable(path) {
 def existing(what, address) {
     def path = located(address)
     if (!path.exists() || path.isDirectory()) {
-        error("${what}: there is no file ${address}.")
+        // Logged, since Nextflow loses the words of an error that is raised a few functions deep.
+        log.error("${what}: there is no file ${address}.")
+        error('An input is missing.')
     }
     return stageable(path)
 }

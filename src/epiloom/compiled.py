@@ -14,5 +14,8 @@ def kernel(function: F) -> F:
 
 
 def summing_kernel(function: F) -> F:
-    """A kernel whose sums may be reordered, so that they run in vector registers. NaN keeps its meaning."""
+    """A kernel whose sums may be reordered, so that they run in vector registers. NaN keeps its meaning.
+
+    Its last bits depend on the processor, so it does not suit an optimiser, which would carry them into the tables.
+    """
     return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})(function))

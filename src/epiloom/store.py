@@ -24,7 +24,9 @@ def save(path: Path, items: Mapping[str, Any]) -> None:
     with zipfile.ZipFile(path, "w") as bundle:
         for name, item in items.items():
             suffix = {np.ndarray: "npy", pd.DataFrame: "arrow"}.get(type(item), "json")
-            with bundle.open(f"{name}.{suffix}", "w", force_zip64=True) as member:
+            # Python's releases write a forced header differently, which would change a model's checksum.
+            large = suffix == "arrow" or getattr(item, "nbytes", 0) > 2**30
+            with bundle.open(f"{name}.{suffix}", "w", force_zip64=large) as member:
                 if suffix == "npy":
                     np.save(member, item, allow_pickle=False)
                 elif suffix == "arrow":

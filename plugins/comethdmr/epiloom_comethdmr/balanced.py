@@ -7,13 +7,13 @@ intercepts and slopes, and the rest. A mean square below the residual one means 
 import numpy as np
 
 from epiloom import Array
-from epiloom.compiled import summing_kernel
+from epiloom.compiled import kernel
 from epiloom_comethdmr.eigen import diagonalise
 
 NO_VARIANCE = 1e-12  # of M-values: what is left below this is rounding
 
 
-@summing_kernel
+@kernel
 def fit_balanced(m: Array, offsets: Array, basis: Array, inverse: Array, q: int, out: Array, ratios: Array) -> None:
     """Fit each region, leaving NaN where it cannot be done.
 

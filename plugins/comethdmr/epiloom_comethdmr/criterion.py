@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from epiloom import Array
-from epiloom.compiled import kernel, summing_kernel
+from epiloom.compiled import kernel
 
 ALIASED = 1e-10  # a pivot this small against its start: the missing values took all that the column had
 
@@ -24,7 +24,7 @@ class Sums(NamedTuple):
     uneven: Array  # first and stop samples of the subjects whose samples' counts differ
 
 
-@summing_kernel
+@kernel
 def _add_outer(gram: Array, row: Array, weight: float) -> None:
     for a in range(len(row)):
         if row[a] != 0:  # most of a batch's indicators are
@@ -107,7 +107,7 @@ def summarise(m: Array, nuisance: Array, phenotype: Array, z: Array, subjects: A
     return Sums(within, grams, classes[:n_classes], means, counts, uneven[:n_uneven])
 
 
-@summing_kernel
+@kernel
 def eliminate(gram: Array, columns: int) -> tuple[float, int]:
     """Cholesky on the first `columns`, in place, leaving their Schur complement. Returns log determinant and rank."""
     log_det, product, rank = 0.0, 1.0, 0
@@ -160,7 +160,7 @@ def absorb(sums: Sums, sample: float, subject: float, nuisance: int, gram: Array
     return log_det + nuisance_det, rank
 
 
-@summing_kernel
+@kernel
 def penalise(gram: Array, nuisance: int, factor: Array, k: int, out: Array) -> float:
     """Integrate out the CpGs' effects, whose covariance over the residual variance is `factor` times its transpose.
 
