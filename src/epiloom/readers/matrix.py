@@ -51,7 +51,7 @@ class Matrix:
 
 
 def read_matrix(layout: Layout, samples: Sequence[str], detection_p: float, scratch: Path, threads: int) -> Matrix:
-    """This thread decompresses while the others parse."""
+    """This thread decompresses, others parse, and one writes."""
     if layout.samples_in_rows:
         parts = _turned(layout, samples, scratch, threads)
     else:
@@ -61,9 +61,13 @@ def read_matrix(layout: Layout, samples: Sequence[str], detection_p: float, scra
         parts = (_detected(part, len(samples), tested, detection_p) for part in _parts(layout, wanted, threads))
     spill, extent, failed = Spill(scratch), Extent(len(samples)), 0
     keys, lines, empty = [], [], []
-    for part in parts:
+
+    def written(part: Part) -> Part:
         spill.append(part.values)
         empty.append(extent.add(part.values))
+        return part
+
+    for part in ahead(written, parts, 1):
         keys.append(part.keys)
         lines.append(part.lines)
         failed += part.failed

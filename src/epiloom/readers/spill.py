@@ -1,18 +1,20 @@
 """Rows that wait on disk, so that a matrix may be larger than memory."""
 
 import mmap
-import os
 import tempfile
-from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numba import types
 from numpy.lib.stride_tricks import sliding_window_view
 
+from epiloom.compiled import kernel
 from epiloom.data import Array
 
 MAPPED = 2**29  # bytes. Mapping is quickest, but scattered rows bring all of a file into a task's memory
 ONE_READ = 2**26  # values; the system cuts a read of gigabytes short
+_pread: Any = types.ExternalFunction("pread", types.ssize_t(types.intc, types.voidptr, types.size_t, types.int64))
 
 
 class Spill:
@@ -32,14 +34,27 @@ class Spill:
         if self.file.tell() <= MAPPED:
             self.mapped = self.mapped or mmap.mmap(self.file.fileno(), 0, access=mmap.ACCESS_READ)
             return sliding_window_view(np.frombuffer(self.mapped, np.float32), length)[starts]
+        return self.read_unmapped(starts, length)
+
+    def read_unmapped(self, starts: Array, length: int) -> Array:
         rows = np.empty((len(starts), length), np.float32)
-        apart = np.diff(starts, prepend=starts[:1]) != length
-        apart[:: 1 + ONE_READ // length] = True
-        edges = np.flatnonzero(apart)
-        for (first, stop), at in zip(pairwise([*edges.tolist(), len(rows)]), starts[edges].tolist(), strict=True):
-            os.preadv(self.file.fileno(), [rows[first:stop].data], 4 * at)
+        if not _read_rows(self.file.fileno(), starts.astype(np.int64), ONE_READ, rows):
+            raise OSError("The disk did not give back the values that were written to it.")
         return rows
 
     def close(self) -> None:
         self.mapped = None
         self.file.close()
+
+
+@kernel
+def _read_rows(descriptor: int, starts: Array, most: int, rows: Array) -> bool:
+    """From Python, threads would wait for each other at every row."""
+    first = 0
+    for stop in range(1, len(rows) + 1):
+        run = rows[first:stop]
+        if stop == len(rows) or starts[stop] != starts[first] + run.size or run.size >= most:
+            if _pread(descriptor, run.ctypes.data, run.nbytes, 4 * starts[first]) != run.nbytes:
+                return False
+            first = stop
+    return True

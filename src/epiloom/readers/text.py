@@ -177,18 +177,26 @@ def chunks(body: Body) -> Iterator[tuple[int, int, memoryview]]:
         file.read(body.offset)
         if not body.offset:
             rest = file.read(3).removeprefix(b"\xef\xbb\xbf")
-        while (data := file.read(CHUNK_BYTES)) or rest:
-            data = rest + (data or b"\n")
+        while data := _more(file, rest):
             if body.bare_returns:
-                data = re.sub(rb"\r+\n|\r(?=[^\r\n])", b"\n", data)
+                data = bytearray(re.sub(rb"\r+\n|\r(?=[^\r\n])", b"\n", data))
             end = data.rfind(b"\n") + 1
-            rest = data[end:]
+            rest = bytes(data[end:])
             if len(rest) > MOST_LINE_BYTES:
                 raise _too_long(body.path)
             if end:
                 count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-                yield line, count, memoryview(data)[:end]
+                yield line, count, memoryview(data)[:end].toreadonly()
                 line += count
+
+
+def _more(file: Any, rest: bytes) -> bytearray:
+    """`rest` and the next chunk, decompressed in place: no other thread can take this one's work."""
+    data = bytearray(len(rest) + CHUNK_BYTES)
+    data[: len(rest)] = rest
+    size = file.readinto(memoryview(data)[len(rest) :])
+    data[len(rest) + size :] = b"\n" if rest and not size else b""
+    return data
 
 
 def estimate_lines(path: Path) -> int:
