@@ -1,6 +1,6 @@
 #!/usr/bin/env nextflow
 
-include { EPILOOM } from './modules/epiloom'
+include { ANALYSIS } from './modules/analysis'
 include { DEMO } from './modules/processes/demo'
 include { located; readJson; stepOf } from './modules/staging'
 
@@ -18,13 +18,11 @@ workflow {
         if (given.demo.toString() == 'true') {
             options = DEMO(stepOf(given, 'plan', 'demo')).map { json, folder -> demoOptions(json, folder) + given }
         }
-        EPILOOM(channel.empty(), options)
-
         outdir = located(given.outdir)
         closing = []
-        EPILOOM.out.results.subscribe { folder, summary ->
-            Publish.replace(folder, outdir, workflow.sessionId.toString())
-            closing.addAll(summary + ["Report: ${outdir.resolve('report.html').toUriString()}"])
+        ANALYSIS(channel.empty(), options).subscribe { files, index ->
+            Publish.replace(files, outdir, workflow.sessionId.toString())
+            closing.addAll(index.summary + ["Report: ${outdir.resolve('report.html').toUriString()}"])
         }
         run = workflow
         workflow.onComplete = {

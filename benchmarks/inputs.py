@@ -19,15 +19,15 @@ def kept(name, write):
     return json.loads(record.read_text())
 
 
-def array(n_cpgs, n_samples):
-    """A gzipped CSV of betas to five decimals, with 0.1% missing and 30% cases. As on an array, in no order."""
+def array(n_cpgs, n_samples, per_sample=False):
+    """Gzipped CSV of betas to five decimals, with 0.1% missing and 30% cases. As on an array, in no order."""
 
     def write(folder):
         cohort = simulate.cohort(n_cpgs, n_samples, seed=11, cases=0.3, domains=True, imprinted=True)
         rows = np.random.default_rng(11).permutation(len(cohort.sites))
-        return replace(cohort, sites=cohort.sites.iloc[rows], beta=cohort.beta[rows]).write(folder)
+        return replace(cohort, sites=cohort.sites.iloc[rows], beta=cohort.beta[rows]).write(folder, per_sample)
 
-    return kept(f"array_{n_cpgs}_{n_samples}", write)
+    return kept(f"{'files' if per_sample else 'array'}_{n_cpgs}_{n_samples}", write)
 
 
 def sequenced(n_cpgs, n_samples):

@@ -14,28 +14,36 @@ import java.util.concurrent.Executors
 class Publish {
 
     static final String RECORD = 'run.json' // the last file in and the first out
-    static final int TRANSFERS = 16
+    static final int TRANSFERS = 32
     static final DateTimeFormatter STAMP = DateTimeFormatter.ofPattern("yyyy-MM-dd'T'HHmmss.SSSSSS")
 
-    static void replace(Path results, Path outdir, String session) {
-        def files = listed(results)
+    /** `files` holds each result by its name in `outdir`. */
+    static void replace(Map<String, Path> files, Path outdir, String session) {
         def record = outdir.resolve(RECORD)
-        if (record.exists() && record.text == results.resolve(RECORD).text && same(files, results, outdir)) {
+        def names = files.keySet().toList() - RECORD
+        if (record.exists() && record.text == files[RECORD].text && same(files, outdir)) {
             return
         }
-        def unfinished = outdir.resolve(".unfinished-${session}")
-        if (unfinished.exists()) {
-            unfinished.deleteDir() // left by a run that was killed
+        // In an object store a move is a copy, so a folder to wait in would only double the work.
+        def ready = outdir.scheme == 'file' ? outdir.resolve(".unfinished-${session}") : null
+        if (ready) {
+            ready.deleteDir() // left by a run that was killed
+            copy(files, names, ready)
         }
-        inParallel(files + RECORD) { name -> results.resolve(name).copyTo(prepared(unfinished.resolve(name))) }
-
         def earlier = outdir.resolve('.earlier/' + STAMP.format(ZonedDateTime.now(ZoneOffset.UTC)))
-        def old = tops(listed(outdir) + files).findAll { outdir.resolve(it).exists() }
+        def old = tops(listed(outdir) + names).findAll { outdir.resolve(it).exists() }
         ((record.exists() ? [RECORD] : []) + old).each { name -> move(outdir.resolve(name), earlier.resolve(name)) }
-        (tops(files) + RECORD).each { name -> move(unfinished.resolve(name), outdir.resolve(name)) }
-        if (unfinished.exists()) {
-            unfinished.deleteDir()
+        if (ready) {
+            (tops(names) + RECORD).each { name -> move(ready.resolve(name), outdir.resolve(name)) }
+            ready.deleteDir()
         }
+        else {
+            copy(files, names, outdir)
+        }
+    }
+
+    private static void copy(Map<String, Path> files, List<String> names, Path folder) {
+        [names, [RECORD]].each { some -> inParallel(some) { name -> files[name].copyTo(prepared(folder.resolve(name))) } }
     }
 
     /** The files that the run in this folder says it wrote. Anything else there is the user's. */
@@ -54,10 +62,10 @@ class Publish {
         return files.collect { it.split('/')[0] }.unique() - ['', '.', '..']
     }
 
-    private static boolean same(List<String> files, Path results, Path outdir) {
-        return inParallel(files) { name ->
+    private static boolean same(Map<String, Path> files, Path outdir) {
+        return inParallel(files.keySet().toList()) { name ->
             def copy = outdir.resolve(name)
-            copy.exists() && copy.size() == results.resolve(name).size()
+            copy.exists() && copy.size() == files[name].size()
         }.every()
     }
 

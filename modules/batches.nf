@@ -1,5 +1,13 @@
 // Fanning out in batches, so that start-up is a small part of a task, and gathering again.
 
+// `collect`, for work that mostly waits: on an object store, every question about a file is a request.
+def inParallel(items, work) {
+    def pool = java.util.concurrent.Executors.newFixedThreadPool(32)
+    def futures = items.collect { item -> java.util.concurrent.CompletableFuture.supplyAsync({ -> work.call(item) }, pool) }
+    pool.shutdown()
+    return futures.collect { future -> future.join() }
+}
+
 // [batch, items] in order, each of about `limit` bytes. `sizes` holds the items' bytes.
 def batched(items, sizes, limit) {
     if (!items) {
@@ -13,7 +21,12 @@ def batched(items, sizes, limit) {
 
 def fileBatches(files, limit) {
     def ordered = files.toSorted { path -> path.name }
-    return batched(ordered, ordered.collect { path -> path.size() }, limit)
+    return batched(ordered, inParallel(ordered) { path -> path.size() }, limit)
+}
+
+def blockBatches(files, options) {
+    // Who asks for a number of blocks gets a task for each.
+    return fileBatches(files, options.blocks ? 0 : blockBytes(options))
 }
 
 def blockBytes(options) {
@@ -32,6 +45,21 @@ def fileBytes(options) {
 // An output that may be one file or several.
 def listed(files) {
     return files instanceof Path ? [files] : files.toList()
+}
+
+// One item, [files], once the channel has ended.
+def together(outputs) {
+    return outputs.flatMap { files -> listed(files) }.toList().map { files -> [files] }
+}
+
+// From [batch, file] to one item, [files], and to none if a batch was lost.
+def whole(outputs) {
+    return gathered(outputs.map { batch, path -> ['all', batch, path] }).map { row -> row.tail() }
+}
+
+// From each batch's [batch, pieces] to [key, pieces], where a piece's name begins with its key.
+def regrouped(outputs) {
+    return gathered(outputs.flatMap { batch, pieces -> listed(pieces).collect { piece -> [piece.simpleName, batch, piece] } })
 }
 
 // From [key, batch, file] to [key, files], as soon as a key's batches are all there, and never if one was lost.

@@ -49,11 +49,11 @@ workflow ENGINES {
 
     closed = TABULATE.out.mix(FINISH.out)
     finished = closed.map { row -> row.take(2) }
-    folders = closed.map { row -> row.last() }.mix(APPLY.out.results)
+    folders = closed.map { row -> row.drop(2) }.mix(APPLY.out.results)
 
     emit:
     finished // [step, result.zip]
-    folders
+    folders // [results, checksums.json]
 }
 
 def skipping(engines) {

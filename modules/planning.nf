@@ -1,6 +1,6 @@
 include { PLAN; PLAN as LIST_FILES } from './processes/plan'
 include { PLAN_ENGINE } from './processes/plan_engine'
-include { filesOf; located; ownImages; readJson; stepOf; stored; storedJson } from './staging'
+include { filesOf; located; ownImages; readJson; sizeOf; stageable; stepOf; stored; storedJson } from './staging'
 
 // From options to what must run. The plans are stored by content, so an unchanged one reruns nothing.
 workflow PLANNING {
@@ -16,11 +16,11 @@ workflow PLANNING {
     given = options.combine(PLAN_ENGINE.out.toList().map { jobs -> [jobs] })
 
     // Per-sample files tell their array, and so its manifest and mask, but only a first plan can say where they are.
-    LIST_FILES(given.filter { row -> !row[0].matrix }.map { values, jobs -> planning(values, jobs) })
+    LIST_FILES(given.filter { row -> !row[0].matrix }.map { values, jobs -> planning(values, jobs, []) })
     withFiles = given.combine(LIST_FILES.out.map { row -> row[0] }).map { values, jobs, plan ->
-        [values + firstFiles(plan), jobs]
+        planning(values, jobs, firstFiles(plan))
     }
-    PLAN(given.filter { row -> row[0].matrix ? true : false }.mix(withFiles).map { values, jobs -> planning(values, jobs) })
+    PLAN(given.filter { row -> row[0].matrix ? true : false }.map { values, jobs -> planning(values, jobs, []) }.mix(withFiles))
 
     planned = options.combine(PLAN.out).map { values, plan, ingest, jobs ->
         def ordered = (jobs instanceof Path ? [jobs] : jobs).toSorted { job -> job.name }
@@ -39,17 +39,18 @@ workflow PLANNING {
 
 // The options, and the files that planning looks into.
 def opened(options) {
-    def files = options.subMap(['input', 'manifest', 'matrix', 'file0', 'file1', 'file2']).findAll { entry -> entry.value }
+    def files = options.subMap(['input', 'manifest', 'matrix']).findAll { entry -> entry.value }
     return [storedJson('options.json', options), filesOf(files, '')]
 }
 
-def planning(options, jobs) {
-    return [stepOf(options, 'plan', 'plan')] + opened(options) + [jobs]
+def planning(options, jobs, first) {
+    def copies = first.collect { address -> stageable(located(address)) }
+    return [stepOf(options, 'plan', 'plan')] + opened(options) + [jobs, storedJson('first.json', first), copies]
 }
 
 def firstFiles(plan) {
-    def addresses = readJson(plan).sample_files.sort().values().toList().take(3).findAll { address -> located(address).exists() }
-    return addresses.indexed().collectEntries { index, address -> ['file' + index, address] }
+    def addresses = readJson(plan).sample_files.sort().values().stream()
+    return addresses.filter { address -> sizeOf(address) != null }.limit(3).toList()
 }
 
 def executables() {

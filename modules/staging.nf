@@ -73,14 +73,20 @@ def stageable(path) {
     return copy
 }
 
-def existing(what, address) {
+// Null if there is no such file.
+def sizeOf(address) {
     def path = located(address)
-    if (!path.exists() || path.isDirectory()) {
-        // Logged, since Nextflow loses the words of an error that is raised a few functions deep.
-        log.error("${what}: there is no file ${address}.")
-        error('An input is missing.')
-    }
-    return stageable(path)
+    return path.exists() && !path.isDirectory() ? path.size() : null
+}
+
+def refuseMissing(what, address) {
+    // Logged, since Nextflow loses the words of an error that is raised a few functions deep.
+    log.error("${what}: there is no file ${address}.")
+    error('An input is missing.')
+}
+
+def existing(what, address) {
+    return sizeOf(address) == null ? refuseMissing(what, address) : stageable(located(address))
 }
 
 // The files of these options, in the order of the options' names, which is how the executables tell them apart.

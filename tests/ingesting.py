@@ -10,7 +10,7 @@ import pytest
 from epiloom import InputError, store
 from epiloom.cohort import Cohort
 from epiloom.options.params import merge
-from epiloom.steps import assemble, ingest
+from epiloom.steps import files, ingest
 from epiloom.steps.plan import plan
 
 
@@ -29,7 +29,7 @@ def ingested(**options):
     given = {key: str(value) for key, value in options.items() if value is not None}
     planned, _ = plan(merge({"genome": "hg19", "engines": "methylseg"}, given))
     with tempfile.TemporaryDirectory() as folder:
-        (assemble if planned.sample_files else ingest).ingest(planned, Path(folder), 1)
+        (files if planned.sample_files else ingest).ingest(planned, Path(folder), 1)
         samples = [each for path in sorted(Path(folder).glob("samples/*")) for each in store.load_samples(path)]
 
         def table(field):
@@ -39,7 +39,7 @@ def ingested(**options):
             }
             return pd.DataFrame(columns).sort_index()
 
-        cohort = Cohort.model_validate_json(Path(folder, "cohort.json").read_bytes())
+        cohort = Cohort.load(Path(folder, "cohort.json"))
         return Ingested(cohort, table("beta"), table("coverage") if cohort.run.counts else None)
 
 

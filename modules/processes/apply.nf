@@ -10,7 +10,7 @@ process APPLY {
 
     output:
     tuple val(step), val(batch), path('out'), emit: rows
-    path 'results', emit: results
+    tuple path('results'), path('checksums.json'), emit: results
 
     script:
     """

@@ -9,7 +9,7 @@ process FINISH {
         path('trained'), path('parts/?')
 
     output:
-    tuple val(step), path('result.zip'), path('results')
+    tuple val(step), path('result.zip'), path('results'), path('checksums.json')
 
     script:
     """

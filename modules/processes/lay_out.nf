@@ -1,16 +1,12 @@
-// Settle the cohort's CpGs and cuts from all samples' calls, and run QC.
+// Choose the cohort's CpGs, and cut the genome.
 process LAY_OUT {
-    label 'epiloom_ingest'
+    label 'epiloom_genome'
     container "${step.image}"
 
     input:
-    tuple val(step), path('plan.json'), path('files/?'), path('parts/?')
+    tuple val(step), path('plan.json'), path('cohort.json'), path('merged.zip'), path('targets.zip'), path('tallies/?')
 
     output:
-    path 'out/cohort.json', emit: cohort
-    path 'out/qc.zip', emit: qc
-    path 'out/targets.zip', emit: targets
-    path 'out/annotation.zip', emit: annotation
     path 'out/layout.zip', emit: layout
     path 'out/parts/*', emit: parts, optional: true
 

@@ -1,10 +1,10 @@
-// Read and check a matrix, and cut it into blocks and samples.
+// Read and check a matrix, and cut it into blocks. Unless `apart`, into samples too.
 process MATRIX {
     label 'epiloom_ingest'
     container "${step.image}"
 
     input:
-    tuple val(step), path('plan.json'), path('files/?')
+    tuple val(step), path('plan.json'), path('files/?'), val(apart)
 
     output:
     path 'out/cohort.json', emit: cohort
@@ -13,9 +13,10 @@ process MATRIX {
     path 'out/annotation.zip', emit: annotation
     path 'out/blocks/*', emit: blocks, optional: true
     path 'out/samples/*', emit: samples, optional: true
+    path 'out/sites.zip', emit: sites, optional: true
 
     script:
     """
-    epiloom-ingest --pipeline ${step.version} --threads ${task.cpus} matrix
+    epiloom-ingest --pipeline ${step.version} --threads ${task.cpus} matrix ${apart ? '--apart' : ''}
     """
 }

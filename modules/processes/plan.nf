@@ -5,7 +5,7 @@ process PLAN {
     container "${step.image}"
 
     input:
-    tuple val(step), path('options.json'), path('files/?'), path('jobs/?')
+    tuple val(step), path('options.json'), path('files/?'), path('jobs/?'), path('first.json'), path('first/?')
 
     output:
     tuple path('out/plan.json'), path('out/ingest.json'), path('out/job*.json')

@@ -5,10 +5,11 @@ process READ {
     container "${step.image}"
 
     input:
-    tuple val(step), path('plan.json'), val(batch), val(rows), val(absent), path('files/?')
+    tuple val(step), path('plan.json'), val(batch), val(rows), val(absent), path('calls/?')
 
     output:
-    tuple val(step), val(batch), path('out/calls')
+    tuple val(batch), path('out/sites'), path('out/values'), emit: calls
+    tuple val(batch), path('out/probes/*'), emit: probes, optional: true
 
     script:
     """

@@ -1,11 +1,11 @@
-// Collect every engine's files, the report and the run's record into one folder.
+// Write the report and the run's record. The engines' files stay where they are.
 process REPORT {
     label 'epiloom_genome'
     container "${step.image}"
 
     input:
     tuple val(step), path('launch.json'), path('plan.json'), path('finder/?'), path('cohort.json'), path('qc.zip'),
-        path('finished/?'), path('parts/?')
+        path('finished/?'), path('checksums/?')
 
     output:
     tuple path('results'), path('index.json')

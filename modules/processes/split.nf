@@ -1,14 +1,16 @@
-// Cut a batch of samples into a piece for each part of the genome.
+// Write a batch's samples, its share of QC, and a piece for each part of the genome.
 process SPLIT {
     tag "${batch.number}/${batch.of}"
     label 'epiloom_batch'
     container "${step.image}"
 
     input:
-    tuple val(step), val(batch), path('calls'), path('plan.json'), path('layout.zip')
+    tuple val(step), path('plan.json'), path('merged.zip'), path('layout.zip'),
+        val(batch), path('sites/?'), path('values/?')
 
     output:
-    tuple val(batch), path('out/pieces/*', type: 'dir'), emit: pieces, optional: true
+    tuple val(batch), path('out/pieces/*'), emit: pieces, optional: true
+    tuple val(batch), path('out/checks/*'), emit: checks
     path 'out/samples/*', emit: samples, optional: true
 
     script:

@@ -9,7 +9,7 @@ process TABULATE {
         path('gathered.zip'), path('parts/?'), path('annotation.zip')
 
     output:
-    tuple val(step), path('result.zip'), path('results')
+    tuple val(step), path('result.zip'), path('results'), path('checksums.json')
 
     script:
     """

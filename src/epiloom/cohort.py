@@ -1,6 +1,7 @@
 """What the plan and ingest steps record about a run, as JSON for the later steps."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from pydantic import BaseModel
 
@@ -66,6 +67,13 @@ class Cohort(BaseModel):
             left_out=plan.left_out,
             warnings=plan.warnings,
         )
+
+    @classmethod
+    def load(cls, path: Path) -> "Cohort":
+        return cls.model_validate_json(path.read_bytes())
+
+    def save(self, path: Path) -> None:
+        path.write_text(self.model_dump_json(), encoding="utf-8")
 
     def leave_out(self, what: str, reason: str, names: Sequence[str], count: int | None = None) -> None:
         """Record these, if there are any. Give `count` when `names` are only examples."""

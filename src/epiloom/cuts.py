@@ -1,4 +1,4 @@
-"""Where to cut the genome into blocks."""
+"""Where to cut the genome into blocks, and the samples into batches."""
 
 from itertools import pairwise
 
@@ -6,16 +6,19 @@ import numpy as np
 import pandas as pd
 
 from epiloom.cohort import Plan
+from epiloom.data import Tables
 from epiloom.intervals import breaks, locate
 
 BLOCK_VALUES = 4_000_000  # 32 MB as doubles: large enough to vectorise, small enough for a thread each
+BATCH_VALUES = 10_000_000  # in one file of samples
+PART_VALUES = 128_000_000  # that one task regroups between blocks and samples, at four bytes each
 
 
-def cut(sites: pd.DataFrame, n_samples: int, plan: Plan, targets: pd.DataFrame | None) -> list[slice]:
+def cut(sites: pd.DataFrame, n_samples: int, plan: Plan, targets: Tables) -> list[slice]:
     """Blocks of about equal size, cut at gaps that no engine and no given interval spans."""
     allowed = breaks(sites, np.inf if plan.whole_chromosomes else plan.gap)
-    if targets is not None:
-        first, stop = locate(sites, targets)
+    for intervals in targets.values():
+        first, stop = locate(sites, intervals)
         first, stop = first[stop > first], stop[stop > first]
         depth = np.bincount(first + 1, minlength=len(sites) + 1) - np.bincount(stop, minlength=len(sites) + 1)
         allowed &= np.cumsum(depth)[:-1] == 0
@@ -23,3 +26,9 @@ def cut(sites: pd.DataFrame, n_samples: int, plan: Plan, targets: pd.DataFrame |
     count = min(plan.settings.blocks or 1 + len(sites) * n_samples // BLOCK_VALUES, len(starts))
     edges = np.unique(starts[np.searchsorted(starts, np.linspace(0, len(sites), count + 1))]).tolist()
     return [slice(first, stop) for first, stop in pairwise(edges)]
+
+
+def sample_batches(n_samples: int, n_sites: int, values: int, least: int = 1) -> list[slice]:
+    """Batches of about equal size, with about this many values or fewer."""
+    count = min(max(least, -(-n_sites * n_samples // values)), n_samples)
+    return [slice(i * n_samples // count, (i + 1) * n_samples // count) for i in range(count)]

@@ -26,9 +26,12 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
             file.write(("\t".join(_text(pd.Series(table.columns, dtype=str), bed).to_pylist()) + "\n").encode())
         for first in range(0, len(table), ROWS):
             cells = [_text(column, bed) for _, column in table.iloc[first : first + ROWS].items()]
-            lines = pc.binary_join_element_wise(*cells, "\t")
-            file.write(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer())
+            file.write(joined(pc.binary_join_element_wise(*cells, "\t")))
             file.write(b"\n")
+
+
+def joined(lines: pa.Array) -> pa.Buffer:
+    return pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer()
 
 
 def file_names(samples: Sequence[str]) -> dict[str, str]:

@@ -51,14 +51,14 @@ def _steps(planned: Plan, jobs: list[Job], scratch: Path, results: Path, progres
     from threadpoolctl import threadpool_limits
 
     from epiloom.cohort import Cohort
-    from epiloom.steps import assemble, ingest, regions, report
+    from epiloom.steps import files, ingest, regions, report
     from epiloom.steps.work import open_work
 
     threads = planned.settings.threads or cores()
     with threadpool_limits(1):  # our threads are the parallelism; BLAS's own would change the last bits
         progress("Reading the input", 0, 1)
-        (assemble if planned.sample_files else ingest).ingest(planned, scratch, threads)
-        cohort = Cohort.model_validate_json((scratch / "cohort.json").read_bytes())
+        (files if planned.sample_files else ingest).ingest(planned, scratch, threads)
+        cohort = Cohort.load(scratch / "cohort.json")
         finder = None
         for job in jobs:
             work = open_work(cohort, job)

@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from epiloom.data import Array, Block, Model, Sample
 from epiloom.errors import InputError
+from epiloom.parallel import each
 
 MODEL_FORMAT = 1  # of the container; each engine versions what it puts inside
 
@@ -78,6 +79,12 @@ def load_model(path: Path, engine: str) -> Model:
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def checksums(folder: Path, threads: int) -> dict[str, str]:
+    """Of every file below `folder`, by its path from there."""
+    paths = [path for path in sorted(folder.rglob("*")) if path.is_file()]
+    return dict(zip((path.relative_to(folder).as_posix() for path in paths), each(sha256, paths, threads), strict=True))
 
 
 def save_block(path: Path, block: Block) -> None:

@@ -8,23 +8,30 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from epiloom import plugins, runner, simulate
 from epiloom.errors import InputError
 from epiloom.options import describe
 from epiloom.options.params import Params, merge
 from epiloom.options.settings import Settings
+from epiloom.readers.spill import Spill
 
 
 def warm(names: Sequence[str], folder: Path) -> None:
     arrays = partial(simulate.cohort, 6000, 40, altered=0.3, effect=2, domains=True, imprinted=True)
     cohorts = [
         arrays(cases=0.2, missing=0.01).write(folder / "array"),
-        arrays(pairs=20).write(folder / "pairs") | {"subject": "subject"},
+        arrays(pairs=20).write(folder / "pairs", per_sample=True) | {"subject": "subject"},
         simulate.sequence(n_cpgs=6000, n_samples=12).write(folder / "reads"),
     ]
+    with closing(Spill(folder)) as spill:  # as only a large matrix would
+        spill.append(np.zeros(1))
+        spill.read_unmapped(np.arange(1), 1)
     engines = [name for name in names if plugins.load(name).engine.kind != "finder"]
     finder = Settings.model_fields["finder"].default
     runs = [cohort | {"engines": name} for name in engines for cohort in cohorts]

@@ -23,7 +23,7 @@ def test_the_demo_runs_every_engine_on_the_oldest_release(tmp_path):
 
 
 def test_every_engine_runs_on_sample_files_under_the_strict_parser(tmp_path, cohort):
-    """One patient's file is missing, which a screen must survive. The array is told from the others."""
+    """The first three files are missing, which a screen must survive. The array is told from the others."""
     cohort = replace(cohort, sites=cohort.sites.assign(probe=cohort.sites["probe"].str.replace("sim0", "cg9")))
     launcher = Launcher(tmp_path, STRICT, {"EPILOOM_MIRROR": str(tmp_path / "mirror")})
     options = cohort.write(tmp_path / "in")
@@ -32,14 +32,14 @@ def test_every_engine_runs_on_sample_files_under_the_strict_parser(tmp_path, coh
     del options["matrix"], options["manifest"]
     sheet = cohort.sheet.assign(file=cohort.sheet["sample"] + " betas.csv")
     sheet.to_csv(options["input"], index=False)
-    for name, beta in zip(sheet["file"][:-1], cohort.beta.T, strict=False):
+    for name, beta in zip(sheet["file"][3:], cohort.beta.T[3:], strict=True):
         pd.DataFrame({"probe": cohort.sites["probe"], "beta": beta}).to_csv(tmp_path / "in" / name, index=False)
     (tmp_path / "params.yml").write_text("clinical-outlier:\n  zscores: true\nregistry: unused\n")
     options |= {"engines": ENGINES, "clinical-outlier.alpha": 0.0001, "comethylation.min-cpgs": 4}
-    done = launcher.run("-params-file", "params.yml", "--task_mb", 40, *words(options))
+    done = launcher.run("-params-file", "params.yml", "--task_mb", 3, *words(options))
     # This release's checker knows no option inside a selector.
     assert [line for line in done.output.splitlines() if "WARN" in line and "process.withLabel" not in line] == []
-    assert sum(name.startswith("READ") for name in done.names()) > 1
+    assert sum(name.startswith("READ") for name in done.names()) > sum("SPLIT" in name for name in done.names()) > 1
     direct = launcher.epiloom("run", "--params-file", "params.yml", *words(options))
     assert differing(tables(tmp_path / "results"), direct) == []
 

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from epiloom.store import checksums
 from tests.pipeline.releases import ROOT
 from tests.pipeline.runs import ENGINES, Launcher, differing, tables, words
 
@@ -26,7 +27,7 @@ def history(tmp_path_factory, cohort, example):
     options = replace(cohort, sheet=sheet.rename(columns={"group": AWKWARD})).write(folder / AWKWARD)
     options |= {"phenotype": AWKWARD, "baseline": "007", "engines": f"{ENGINES},example"}
     direct = launcher.epiloom("run", *words(options))
-    options |= {"blocks": 2, "outdir": outdir}
+    options |= {"blocks": 2, "task_mb": 1, "outdir": outdir}
 
     killed = launcher.start("run", ROOT, "-with-trace", launcher.trace, *words(options))
     while not (launcher.trace.exists() and ":FIT" in launcher.trace.read_text()):
@@ -58,7 +59,7 @@ def test_a_killed_run_publishes_nothing_and_resumes_to_the_tables_of_epiloom_run
 
 
 def test_blocks_fan_out(history):
-    assert {"FIT (remedy 1/2)", "FIT (remedy 2/2)"} < set(history.unchanged.names("CACHED"))
+    assert {"FIT (remedy 1/2)", "FIT (remedy 2/2)", "TURN (2/2)", "JOIN (1)"} < set(history.unchanged.names("CACHED"))
 
 
 def test_paths_and_values_arrive_as_typed(history):
@@ -66,6 +67,13 @@ def test_paths_and_values_arrive_as_typed(history):
     assert (record["options"]["phenotype"], record["options"]["baseline"]) == (AWKWARD, "007")
     assert record["inputs"]["matrix"]["name"] == "betas.csv.gz"
     assert f"Report: {history.outdir}/report.html" in history.resumed.output
+
+
+def test_the_record_and_the_report_know_the_files_that_other_tasks_wrote(history):
+    found = checksums(history.outdir, 1)
+    own = {name: each for name, each in found.items() if not name.startswith((".earlier", "notes", "run.json"))}
+    assert json.loads((history.outdir / "run.json").read_text())["outputs"] == own
+    assert "clinical-outlier/S01.html" in (history.outdir / "report.html").read_text()
 
 
 def test_an_unchanged_run_only_checks_its_plan(history):

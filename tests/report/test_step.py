@@ -61,10 +61,8 @@ def test_consensus_has_the_same_columns_when_nothing_is_found(tmp_path):
 
 
 def test_the_record_lists_every_output_with_its_checksum(tmp_path):
-    for folder in ("out", "staged/json"):
-        (tmp_path / folder).mkdir(parents=True)
-    (tmp_path / "staged/json/S1.json").write_text("{}")
-    (tmp_path / "out/a").symlink_to(tmp_path / "staged")
+    (tmp_path / "out/a/json").mkdir(parents=True)
+    (tmp_path / "out/a/json/S1.json").write_text("{}")
     launch = {"nextflow": "24.10.0", "images": {"dmr": "epiloom-dmr:1"}}
     cohort = {"inputs": {"input": Source(name="sheet.csv", sha256="ab")}}
     out, _ = write_report(tmp_path, [result("a", regions(), options={"size": 3})], cohort=cohort, launch=launch)

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from epiloom.commands.rounds import RESULT, fit, learn, learned, opened, survey
-from epiloom.commands.task import RESULTS, executable, for_each, parts
+from epiloom.commands.task import RESULTS, executable, for_each, list_results, parts
 
 GATHERED = Path("gathered.zip")
 
@@ -30,6 +30,7 @@ def tabulate() -> None:
     from epiloom.steps import dmr
 
     dmr.finish(opened(), GATHERED, parts(), Path("annotation.zip"), RESULTS, RESULT)
+    list_results()
 
 
 main = executable("Test regions with a region-test engine.", survey, learn, fit, gather, detail, tabulate)

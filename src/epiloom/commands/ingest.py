@@ -7,75 +7,120 @@ from typing import TYPE_CHECKING
 
 import click
 
-from epiloom.commands.task import OUT, executable, named, parts, staged, threads
-from epiloom.parallel import each
-from epiloom.problems import Problems
+from epiloom.commands.task import OUT, executable, named, numbered, parts, staged, threads
 
 if TYPE_CHECKING:
-    from epiloom.cohort import Plan
+    from epiloom.cohort import Cohort, Plan
+    from epiloom.readers.stored import Stored
+
+MERGED, LAYOUT = Path("merged.zip"), Path("layout.zip")
 
 
 def _plan(with_files: bool = False) -> Plan:
     from epiloom.cohort import Plan
 
+    OUT.mkdir(exist_ok=True)
     plan = Plan.model_validate_json(Path("plan.json").read_bytes())
     return plan.model_copy(update={"files": staged(plan.files)}) if with_files else plan
 
 
-def matrix() -> None:
+def _cohort() -> Cohort:
+    from epiloom.cohort import Cohort
+
+    return Cohort.load(Path("cohort.json"))
+
+
+def _calls() -> list[Stored]:
+    from epiloom.readers.stored import open_calls
+
+    return open_calls(parts("sites"), parts("values"))
+
+
+@click.command()
+@click.option("--apart", is_flag=True, help="Leave the samples to `turn` and `join`")
+def matrix(apart: bool) -> None:
     """Read a matrix, check it, and write it as blocks and samples."""
     from epiloom.steps import ingest
 
-    OUT.mkdir(exist_ok=True)
-    ingest.ingest(_plan(with_files=True), OUT, threads())
+    (ingest.read if apart else ingest.ingest)(_plan(with_files=True), OUT, threads())
+
+
+def turn() -> None:
+    """Cut a batch of a matrix's blocks into a piece for each group of samples."""
+    from epiloom.steps import turning
+
+    turning.turn(_cohort(), sorted(Path("blocks").iterdir()), OUT)
+
+
+def join() -> None:
+    """Join all pieces of one group into samples."""
+    from epiloom.steps import turning
+
+    turning.join(_cohort(), Path("sites.zip"), list(Path("pieces").iterdir()), OUT, threads())
 
 
 @click.command()
 @click.argument("rows", nargs=-1, type=int)
 @click.option("--absent", multiple=True, type=int, help="A row whose file does not exist")
-def read(rows: tuple[int, ...], absent: tuple[int, ...]) -> None:
+@click.option("--whole", is_flag=True, help="These are all the samples, so go on to blocks and samples")
+def read(rows: tuple[int, ...], absent: tuple[int, ...], whole: bool) -> None:
     """Read the files of the samples in these rows of the plan's sheet."""
-    from epiloom.steps import assemble
+    from epiloom.steps import files
 
-    plan = _plan()
+    plan = _plan(with_files=whole)
     samples = [plan.sheet.samples[row] for row in (*rows, *absent)]
-    files = {name: named(Path("files", str(n)), plan.sample_files[name]) for n, name in enumerate(samples, 1)}
-    problems = Problems()
-    for name, file in files.items():
-        with problems.gathered():
-            assemble.read(plan, name, file, OUT)
-    problems.stop()
+    copies = {name: str(named(Path("calls", str(n)), plan.sample_files[name])) for n, name in enumerate(samples, 1)}
+    if whole:
+        files.ingest(plan.model_copy(update={"sample_files": copies}), OUT, threads())
+    else:
+        files.read(plan, copies, OUT, threads())
+
+
+def merge() -> None:
+    """Find the CpGs that any sample has."""
+    from epiloom.steps import layout
+
+    layout.merge(_plan(with_files=True), _calls(), numbered("probes"), OUT, threads())
+
+
+def tally() -> None:
+    """Count the samples of a batch that have a value at each CpG."""
+    from epiloom.steps import layout
+
+    layout.tally(_plan(), _cohort(), MERGED, _calls(), OUT, threads())
 
 
 def lay_out() -> None:
-    """Settle the cohort's CpGs and cuts from all samples' calls, and run QC."""
-    from epiloom.steps import assemble
+    """Choose the cohort's CpGs, and cut the genome."""
+    from epiloom.steps import layout
 
-    OUT.mkdir(exist_ok=True)
-    assemble.lay_out(_plan(with_files=True), parts(), OUT, threads())
+    layout.lay_out(_plan(), _cohort(), MERGED, Path("targets.zip"), numbered("tallies"), OUT)
 
 
 def split() -> None:
-    """Cut each sample's calls into a piece for every part of the genome."""
+    """Write a batch's samples, its share of QC, and a piece for each part of the genome."""
     from epiloom.steps import assemble
 
-    plan = _plan()
-    each(lambda calls: assemble.split(plan, Path("layout.zip"), calls, OUT), Path("calls").iterdir(), threads())
-    # A folder for each part, so that Nextflow tracks batches by parts and not samples by parts.
-    for piece in list(OUT.glob("pieces/*.npy")):
-        folder = piece.with_name(piece.name.partition(".")[0])
-        folder.mkdir(exist_ok=True)
-        piece.rename(folder / piece.name)
+    assemble.split(_plan(), MERGED, LAYOUT, _calls(), OUT, threads())
+
+
+def check() -> None:
+    """Run QC, and write the cohort's record."""
+    from epiloom.steps import assemble
+
+    assemble.check(_plan(), LAYOUT, list(Path("checks").iterdir()), OUT)
 
 
 def assemble() -> None:
-    """Join all samples' pieces of one part of the genome into blocks."""
-    from epiloom.cohort import Cohort
+    """Join all pieces of one part of the genome into blocks."""
     from epiloom.steps import assemble
 
-    cohort = Cohort.model_validate_json(Path("cohort.json").read_bytes())
     (part,) = Path("part").iterdir()
-    assemble.assemble(_plan(), cohort, part, parts(), OUT, threads())
+    assemble.assemble(_plan(), _cohort(), part, list(Path("pieces").iterdir()), OUT, threads())
 
 
-main = executable("Read and check the input, and cut it into blocks.", matrix, read, lay_out, split, assemble)
+main = executable(
+    "Read and check the input, and cut it into blocks and samples.",
+    *(matrix, turn, join),
+    *(read, merge, tally, lay_out, split, check, assemble),
+)

@@ -5,13 +5,12 @@ from pathlib import Path
 
 import click
 
-from epiloom.commands.task import OUT, executable, staged
+from epiloom.commands.task import OUT, executable, named, staged
 from epiloom.errors import InputError
 from epiloom.options.params import Params, merge, options_of, snake
 
 # The files that planning looks into; modules/planning.nf stages them.
 OPENED = ("input", "manifest", "matrix")
-FIRST_FILES = ("file0", "file1", "file2")  # of the samples
 
 
 def _given() -> tuple[Params, dict[str, str]]:
@@ -19,8 +18,7 @@ def _given() -> tuple[Params, dict[str, str]]:
     from epiloom.options.launch import analysis_options
 
     params = analysis_options(json.loads(Path("options.json").read_bytes()))
-    first = {key: params.pop(key) for key in FIRST_FILES if key in params}
-    return params, staged(first | {key: str(params[key]) for key in OPENED if params.get(key)})
+    return params, staged({key: str(params[key]) for key in OPENED if params.get(key)})
 
 
 def run() -> None:
@@ -29,7 +27,9 @@ def run() -> None:
     from epiloom.steps.plan import plan
 
     elsewhere = [Job.model_validate_json(path.read_bytes()) for path in Path("jobs").glob("*")]
-    planned, jobs = plan(*_given(), {job.name: job for job in elsewhere})
+    addresses = json.loads(Path("first.json").read_bytes())
+    first = [str(named(Path("first", str(n)), address)) for n, address in enumerate(addresses, 1)]
+    planned, jobs = plan(*_given(), {job.name: job for job in elsewhere}, first)
     # Ingest is told nothing of the engines, so that adding one does not repeat it.
     blind = planned.settings.model_copy(update={"engines": ["any"]})
     records = {"plan": planned, "ingest": planned.model_copy(update={"settings": blind})}

@@ -1,37 +1,34 @@
 """epiloom-report."""
 
 import json
-import shutil
 from pathlib import Path
 
-from epiloom.commands.task import RESULTS, executable
+from epiloom.commands.task import RESULTS, executable, numbered
 
 
 def collect() -> None:
-    """Copy the engines' folders into `results`, and add the report and the run's record."""
+    """Write the report and the run's record into `results`, and say in `index.json` where every result is."""
     from epiloom.cohort import Cohort, Plan
     from epiloom.jobs import Job
     from epiloom.outputs import file_names
     from epiloom.steps.report import report
 
-    plan = Plan.model_validate_json(Path("plan.json").read_bytes())
-    cohort = Cohort.model_validate_json(Path("cohort.json").read_bytes())
+    plan, cohort = Plan.model_validate_json(Path("plan.json").read_bytes()), Cohort.load(Path("cohort.json"))
     finder = next((Job.model_validate_json(path.read_bytes()) for path in Path("finder").glob("*")), None)
-    for part in Path("parts").iterdir():
-        shutil.copytree(part, RESULTS, dirs_exist_ok=True)
-    finished = sorted(Path("finished").iterdir(), key=lambda path: int(path.name))
+    parts = [json.loads(path.read_bytes()) for path in numbered("checksums")]
+    elsewhere = {name: checksum for part in parts for name, checksum in part.items()}
     launch = json.loads(Path("launch.json").read_bytes())
-    summary = report(plan, cohort, finder, Path("qc.zip"), finished, RESULTS, launch)
-    # What the workflow emits, listed here because listing an object store is slow.
-    index: dict[str, list] = {"summary": summary, "tables": [], "records": []}
-    samples = {f"{file}.json": name for name, file in file_names(cohort.sheet.samples).items()}
-    for engine in dict.fromkeys(plan.settings.engines):
-        for path in sorted((RESULTS / engine).rglob("*")):
-            entry = {"engine": engine, "file": str(path.relative_to(RESULTS))}
-            if path.parent == RESULTS / engine / "json":
-                index["records"].append(entry | {"sample": samples[path.name]})
-            elif path.name.endswith((".tsv", ".bed", ".gz")):
-                index["tables"].append(entry)
+    summary = report(plan, cohort, finder, Path("qc.zip"), numbered("finished"), RESULTS, launch, elsewhere)
+    # Listed here because listing an object store is slow. `folders` follows the checksums, and ends with this task's.
+    own = [path.relative_to(RESULTS).as_posix() for path in RESULTS.rglob("*") if path.is_file()]
+    index: dict[str, list] = {"summary": summary, "folders": [*map(list, parts), own], "tables": [], "records": []}
+    samples = {f"json/{file}.json": name for name, file in file_names(cohort.sheet.samples).items()}
+    for file in sorted(elsewhere):
+        engine, _, inside = file.partition("/")
+        if inside in samples:
+            index["records"].append({"engine": engine, "file": file, "sample": samples[inside]})
+        elif file.endswith((".tsv", ".bed", ".gz")):
+            index["tables"].append({"engine": engine, "file": file})
     Path("index.json").write_text(json.dumps(index))
 
 

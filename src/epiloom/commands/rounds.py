@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from epiloom.commands.task import RESULTS, for_each, parts, staged
+from epiloom.commands.task import RESULTS, for_each, list_results, parts, staged
 
 if TYPE_CHECKING:
     from epiloom.steps.work import Work
@@ -20,7 +20,7 @@ def opened() -> Work:
     from epiloom.steps.work import open_work
 
     job = Job.model_validate_json(Path("job.json").read_bytes())
-    cohort = Cohort.model_validate_json(Path("cohort.json").read_bytes())
+    cohort = Cohort.load(Path("cohort.json"))
     return open_work(cohort, job.model_copy(update={"files": staged(job.files)}))
 
 
@@ -69,6 +69,7 @@ def apply() -> None:
 
     work = opened()
     for_each("samples", partial(samples.apply, work, samples.open_model(work, TRAINED), RESULTS))
+    list_results()
 
 
 def finish() -> None:
@@ -76,3 +77,4 @@ def finish() -> None:
     from epiloom.steps import samples
 
     samples.finish(opened(), TRAINED, parts(), RESULTS, RESULT)
+    list_results()

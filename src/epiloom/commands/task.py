@@ -1,5 +1,6 @@
 """What every executable does: check its version, find its staged files, and fail as Nextflow expects."""
 
+import json
 import os
 import shutil
 import sys
@@ -67,7 +68,7 @@ def staged(addresses: Mapping[str, str]) -> dict[str, str]:
 
 
 def named(copy: Path, address: str) -> Path:
-    link = STAGED / copy.name / PurePosixPath(urlsplit(address).path if address.startswith("http") else address).name
+    link = STAGED / copy / PurePosixPath(urlsplit(address).path if address.startswith("http") else address).name
     link.parent.mkdir(parents=True, exist_ok=True)
     link.unlink(missing_ok=True)
     link.symlink_to(copy.absolute())
@@ -84,8 +85,21 @@ def _reworded(link: str, address: str) -> Iterator[None]:
         raise InputError(*(problem.replace(link, address) for problem in error.problems)) from None
 
 
-def parts() -> list[Path]:
-    return sorted(Path("parts").glob("*/*"), key=lambda path: path.name)
+def parts(folder: str = "parts") -> list[Path]:
+    """The files of all the folders that were staged in this one, by name."""
+    return sorted(Path(folder).glob("*/*"), key=lambda path: path.name)
+
+
+def numbered(folder: str) -> list[Path]:
+    """The files that Nextflow staged as 1, 2 and so on, in that order."""
+    return sorted(Path(folder).glob("*"), key=lambda path: int(path.name))
+
+
+def list_results() -> None:
+    """Each task takes the checksums of its own results, so that none need be given them all."""
+    from epiloom.store import checksums
+
+    Path("checksums.json").write_text(json.dumps(checksums(RESULTS, threads())))
 
 
 def for_each(folder: str, step: Callable[[Path, Path], None]) -> None:

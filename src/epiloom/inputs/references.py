@@ -5,16 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from epiloom import store
 from epiloom.annotation import island_features
 from epiloom.cohort import Cohort, Plan, Source
-from epiloom.data import Array, Tables
+from epiloom.data import Tables
 from epiloom.errors import InputError
 from epiloom.inputs.arrays import check_named_build
 from epiloom.inputs.downloads import local_path
-from epiloom.intervals import region_names
+from epiloom.intervals import locate, region_names
 from epiloom.options.settings import CLASSES
 from epiloom.problems import Problems
 from epiloom.readers.bed import read_bed
@@ -30,24 +31,23 @@ class References:
     manifest: Manifest | None
     mask: Mask
     features: Tables
-    option: str  # "regions" or "within": the one that gave the targets
-    targets: pd.DataFrame | None
+    targets: Tables  # the intervals of --regions or --within, under that name, or nothing
 
     def save(self, out: Path) -> None:
-        store.save(out / "targets.zip", {} if self.targets is None else {self.option: self.targets})
+        store.save(out / "targets.zip", self.targets)
         store.save(out / "annotation.zip", self.features)
 
-    def note_empty_targets(self, cohort: Cohort, held: Array) -> None:
-        """`held` says of each target whether a CpG lies in it."""
-        if self.targets is None:
-            return
+
+def note_empty_targets(cohort: Cohort, sites: pd.DataFrame, targets: Tables) -> None:
+    for option, intervals in targets.items():
+        held = np.less(*locate(sites, intervals))
         if not held.any():
             raise InputError(
-                f"No interval of --{self.option} holds a CpG of the data. "
+                f"No interval of --{option} holds a CpG of the data. "
                 f"Check that its positions are in {cohort.run.genome}, and its chromosomes' names."
             )
-        if self.option == "regions":
-            empty = self.targets[~held]
+        if option == "regions":
+            empty = intervals[~held]
             cohort.leave_out("regions", "hold no CpG", empty["name"].fillna(region_names(empty)).tolist())
 
 
@@ -96,7 +96,7 @@ def read_references(plan: Plan, cohort: Cohort, paths: dict[str, Path] | None = 
                 f"--within {settings.within} needs --{CLASSES[settings.within]}, or a manifest that marks them."
             )
         targets = features[settings.within].astype({"chrom": "str", "name": "str"})
-    return References(manifest, mask, features, option, targets)
+    return References(manifest, mask, features, {} if targets is None else {option: targets})
 
 
 def _read_intervals(path: Path, genome: str) -> pd.DataFrame:

@@ -1,17 +1,12 @@
-"""One sample's calls: read from the user's file, checked, and kept in a form that opens a chromosome at a time."""
+"""One sample's calls: read from the user's file, checked, and saved as `stored` describes."""
 
-import hashlib
-import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
-from pydantic import BaseModel
 
 from epiloom import store
 from epiloom.data import Array
@@ -23,67 +18,23 @@ from epiloom.readers.columns import chromosomes
 from epiloom.readers.reader import Calls, Reader
 from epiloom.readers.rows import Rows
 from epiloom.readers.samples import choose
+from epiloom.readers.stored import About, member, save_probes
 from epiloom.readers.text import chunks
 
 HELD_ROWS = 2_000_000  # before they are written
 PARSERS = 2
 
 
-class About(BaseModel):
-    sample: str
-    file: str
-    problem: str | None = None  # why it could not be read
-    sha256: str = ""
-    format: str = ""
-    kind: Literal["counts", "betas", "probes"] | None = None
-    known: bool = True  # every position is that of a CpG's C
-    all_cytosines: bool = False  # not only those of CpGs
-    rows: int = 0
-    pieces: dict[str, int] = {}  # by chromosome
-    probes: str = ""  # a checksum of their names in order, which the files of one array share
+def save_problem(sample: str, file: Path, problem: str, sites: Path, values: Path) -> None:
+    store.save(values, {})
+    store.save(sites, {"about": About(sample=sample, file=file.name, problem=problem).model_dump()})
 
 
-@dataclass(frozen=True)
-class Stored:
-    path: Path
-    about: About
-
-    @classmethod
-    def open(cls, path: Path) -> "Stored":
-        return cls(path, About.model_validate_json(zipfile.Path(path, "about.json").read_bytes()))
-
-    def chromosome(self, name: str, *fields: str) -> list[Array]:
-        """`pos` and any of `methylated`, `coverage` and `beta`, in order of position."""
-        folder = name.encode().hex()
-        with np.load(self.path) as bundle:
-            columns = [
-                np.concatenate([bundle[f"{folder}/{piece}/{field}"] for piece in range(self.about.pieces[name])])
-                for field in ("pos", *fields)
-            ]
-        if (columns[0][1:] < columns[0][:-1]).any():
-            order = np.argsort(columns[0], kind="stable")
-            return [column[order] for column in columns]
-        return columns
-
-    def probes(self) -> pd.DataFrame:
-        """`probe`, and `chrom` and `pos` if the file gave them."""
-        return store.load(self.path)["probes"]
-
-    def probe_betas(self) -> Array:
-        with np.load(self.path) as bundle:
-            return bundle["beta"]
-
-
-def save_problem(sample: str, file: Path, problem: str, out: Path) -> None:
-    store.save(out, {"about": About(sample=sample, file=file.name, problem=problem).model_dump()})
-
-
-def save_calls(sample: str, file: Path, format: str | None, has_cpg_sites: bool, out: Path) -> None:
+def save_calls(sample: str, file: Path, format: str | None, has_cpg_sites: bool, sites: Path, values: Path) -> None:
     reader, rows = choose(file, format)
     about = About(sample=sample, file=file.name, format=reader.name)
-    out.parent.mkdir(parents=True, exist_ok=True)
     held: list[pd.DataFrame] = []
-    with ThreadPoolExecutor(1) as pool, zipfile.ZipFile(out, "w") as bundle:
+    with ThreadPoolExecutor(1) as pool, ZipFile(sites, "w") as positions, ZipFile(values, "w") as fields:
         checksum = pool.submit(store.sha256, file)
         for batch, known in ahead(lambda chunk: _batch(reader, rows, *chunk), chunks(rows.body), PARSERS):
             if not len(batch):
@@ -96,19 +47,17 @@ def save_calls(sample: str, file: Path, format: str | None, has_cpg_sites: bool,
             _check(about, has_cpg_sites)
             held.append(batch)
             if about.kind != "probes" and sum(map(len, held)) >= HELD_ROWS:
-                _write(bundle, held, about)
+                _write(positions, fields, held, about)
         if not about.rows:
             raise InputError(f"{file.name} has no row with 5mC reads at a CpG.")
         about.sha256 = checksum.result()
-        if about.kind != "probes":
-            _write(bundle, held, about)
-            bundle.writestr("about.json", about.model_dump_json())
-    if about.kind == "probes":
-        probes = pd.concat(held)
-        beta, names = probes.pop("beta").to_numpy(), pa.table(probes[["probe"]])["probe"].cast(pa.string())
-        joined = pc.binary_join(pa.ListArray.from_arrays([0, len(names)], names.combine_chunks()), "\n")
-        about.probes = hashlib.sha256(joined[0].as_buffer()).hexdigest()
-        store.save(out, {"about": about.model_dump(), "probes": probes, "beta": beta})
+        if about.kind == "probes":
+            probes = pd.concat(held)
+            _save(fields, "beta.npy", probes.pop("beta").to_numpy())
+            about.probes = save_probes(probes, values.parent)
+        else:
+            _write(positions, fields, held, about)
+        positions.writestr("about.json", about.model_dump_json())
 
 
 def _check(about: About, has_cpg_sites: bool) -> None:
@@ -178,7 +127,7 @@ def _values(calls: Calls) -> tuple[dict[str, Array], dict[str, Array]]:
         return {"methylated": methylated.astype(np.uint16), "coverage": coverage.astype(np.uint16)}, faults
 
 
-def _write(bundle: zipfile.ZipFile, held: list[pd.DataFrame], about: About) -> None:
+def _write(positions: ZipFile, fields: ZipFile, held: list[pd.DataFrame], about: About) -> None:
     """Add the held rows as a piece of each of their chromosomes, and let them go."""
     if not held:
         return
@@ -194,5 +143,9 @@ def _write(bundle: zipfile.ZipFile, held: list[pd.DataFrame], about: About) -> N
             piece = about.pieces.get(name, 0)
             about.pieces[name] = piece + 1
             for field, column in columns.items():
-                with bundle.open(f"{name.encode().hex()}/{piece}/{field}.npy", "w") as member:
-                    np.save(member, column[first:stop])
+                _save(positions if field == "pos" else fields, member(name, piece, field), column[first:stop])
+
+
+def _save(bundle: ZipFile, name: str, column: Array) -> None:
+    with bundle.open(name, "w") as file:
+        np.save(file, column)

@@ -1,18 +1,13 @@
 """`run.json`: enough to say later what ran, on what, and whether a file has changed since."""
 
-import os
 import platform
 import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib import metadata
-from pathlib import Path
 from typing import Any
 
-from epiloom import store
-from epiloom.parallel import cores, each
-from epiloom.publish import RECORD
 from epiloom.report.study import Study
 from epiloom.version import __version__
 
@@ -45,14 +40,6 @@ def record(study: Study, launch: Mapping[str, Any]) -> dict[str, Any]:
         "failed_qc": cohort.excluded,
         "untested_chromosomes": cohort.untested,
     }
-
-
-def checksums(outdir: Path) -> dict[str, str]:
-    """Of every file below `outdir`. Nextflow stages the engines' folders as links."""
-    paths = sorted(Path(folder, name) for folder, _, names in os.walk(outdir, followlinks=True) for name in names)
-    paths = [path for path in paths if path != outdir / RECORD]
-    sums = each(store.sha256, paths, cores())
-    return {path.relative_to(outdir).as_posix(): digest for path, digest in zip(paths, sums, strict=True)}
 
 
 def file_name(address: str) -> str:

@@ -1,8 +1,7 @@
 """`report.html`: the overview, then a chapter for the samples, each engine, their consensus and the methods."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -29,11 +28,13 @@ class Chapter:
     badge: str = ""
 
 
-def run_page(study: Study, overview: Overview, loci: pd.DataFrame, record: Mapping[str, Any], outdir: Path) -> str:
+def run_page(
+    study: Study, overview: Overview, loci: pd.DataFrame, record: Mapping[str, Any], written: Container[str]
+) -> str:
     chapters = [
         Chapter("Samples", [Section(title="", content=[_samples(study)])]),
         Chapter("Quality control", study.qc),
-        *(_engine(finding, study, outdir) for finding in study.findings),
+        *(_engine(finding, study, written) for finding in study.findings),
         Chapter(CONSENSUS, consensus_sections(study, loci) if study.tests else []),
         Chapter("Methods", _methods(study, record)),
     ]
@@ -65,10 +66,9 @@ def _samples(study: Study) -> Table:
     return _rows(table, sorted(range(len(passed)), key=lambda row: (not table.flagged[row], passed[row])))
 
 
-def _engine(finding: Finding, study: Study, outdir: Path) -> Chapter:
+def _engine(finding: Finding, study: Study, written: Container[str]) -> Chapter:
     job, samples = finding.job, study.cohort.sheet.samples
-    written = {path.stem for path in (outdir / job.name).glob("*.html")}
-    pages = {name: f"{job.name}/{file}.html" for name, file in file_names(samples).items() if file in written}
+    pages = {name: page for name, file in file_names(samples).items() if (page := f"{job.name}/{file}.html") in written}
 
     def fitted(table: Table) -> Table:
         count, most = max(map(len, table.columns.values()), default=0), max(MOST_ROWS, len(samples))

@@ -1,6 +1,6 @@
 """The CpGs of a cohort of per-sample files, and each sample's values on them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -20,9 +20,9 @@ from epiloom.inputs.placing import place, place_probes
 from epiloom.inputs.references import References
 from epiloom.intervals import chromosome_rows
 from epiloom.parallel import each
-from epiloom.readers.calls import Stored
 from epiloom.readers.columns import chromosomes
 from epiloom.readers.cpg_sites import read_cpg_sites
+from epiloom.readers.stored import Stored, probe_names
 from epiloom.sequencing import strands
 
 LEAST_LISTED = 0.1  # of a file's CpGs; another build's list matches fewer by chance
@@ -34,14 +34,24 @@ class Merged:
     probes: pd.DataFrame | None = None  # for files that name them: `probe`, and its row in `sites` or -1 as `site`
     first_list: dict[str, Array] = field(default_factory=dict)  # the sites of the first list of probes that is met
 
-    def counts(self, sample: Stored) -> Array:
+    @classmethod
+    def load(cls, path: Path) -> "Merged":
+        return cls(**store.load(path))
+
+    def save(self, path: Path) -> None:
+        store.save(path, {"sites": self.sites, "probes": self.probes})
+
+    def values(self, sample: Stored, counts: bool) -> Array:
+        return self._counts(sample) if counts else self._betas(sample)
+
+    def _counts(self, sample: Stored) -> Array:
         """The sample's methylated and all reads at each site, as two columns."""
         counts = np.zeros((len(self.sites), 2), dtype=np.uint16)
         for rows, site_of, (methylated, coverage) in self._placed(sample, "methylated", "coverage"):
             strands.add_counts(site_of, methylated, coverage, counts[rows])
         return counts
 
-    def betas(self, sample: Stored) -> Array:
+    def _betas(self, sample: Stored) -> Array:
         """The sample's beta at each site, with replicates averaged."""
         beta = np.full(len(self.sites), np.nan, dtype=np.float32)
         for rows, site_of, (values,) in self._placed(sample, "beta"):
@@ -58,6 +68,7 @@ class Merged:
                 if not self.first_list:
                     self.first_list[sample.about.probes] = site_of
             yield slice(None), site_of, [sample.probe_betas()]
+            return
         for chrom, rows in chromosome_rows(self.sites).items():
             if chrom in sample.about.pieces:
                 pos, *values = sample.chromosome(chrom, *fields)
@@ -73,15 +84,30 @@ def _average(site_of: Array, values: Array, beta: Array) -> None:
             beta[site] = values[i] if count[site] == 1 else beta[site] + (values[i] - beta[site]) / count[site]
 
 
-def merge(samples: Sequence[Stored], plan: Plan, references: References, cohort: Cohort, threads: int) -> Merged:
-    """The CpGs that any of these readable samples has, without the masked ones."""
+def present(values: Array, least_reads: int) -> Array:
+    """Where `Merged.values` gave a value."""
+    return values[:, 1] >= least_reads if values.ndim == 2 else ~np.isnan(values)
+
+
+def all_probes(lists: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """Each probe as it is first listed."""
+    table = pd.DataFrame()
+    for probes in lists:
+        table = pd.concat([table, probes]).drop_duplicates("probe", ignore_index=True)
+    return table
+
+
+def merge(
+    samples: Sequence[Stored], probes: pd.DataFrame, plan: Plan, references: References, cohort: Cohort, threads: int
+) -> Merged:
+    """The CpGs that any of these readable samples has, without the masked ones. `probes` are all that they name."""
     kinds = {sample.about.kind: sample.about.file for sample in samples}
     if len(kinds) > 1:
         words = {"counts": "read counts", "betas": "betas by position", "probes": "betas by probe", None: ""}
         mixed = ", ".join(f"{file} holds {words[kind]}" for kind, file in kinds.items())
         raise InputError(f"The samples' files are not of one kind: {mixed}. Analyse them in separate runs.")
     if "probes" in kinds:
-        return _merge_probes(samples, references, cohort)
+        return _merge_probes(samples, probes, references, cohort)
     listed = None
     if "cpg_sites" in plan.files and samples:
         path = Path(plan.files["cpg_sites"])
@@ -152,18 +178,15 @@ def leave_out_sites(cohort: Cohort, reason: str, sites: pd.DataFrame, marked: Ar
     cohort.leave_out("CpGs", reason, examples, len(rows))
 
 
-def _merge_probes(samples: Sequence[Stored], references: References, cohort: Cohort) -> Merged:
+def _merge_probes(samples: Sequence[Stored], table: pd.DataFrame, references: References, cohort: Cohort) -> Merged:
     """By the manifest if there is one; otherwise by the files' own positions."""
-    table = pd.DataFrame()
-    for sample in {sample.about.probes: sample for sample in samples}.values():
-        table = pd.concat([table, sample.probes()]).drop_duplicates("probe", ignore_index=True)
     sizes = sorted(sample.about.rows for sample in samples)
     if sizes[0] < 0.9 * sizes[-1]:
         cohort.warnings.append(
             f"The files list from {sizes[0]:,} to {sizes[-1]:,} probes. If they come from different arrays, "
             "name the array in a column of the sheet and give it to --batch."
         )
-    names = pa.table(table[["probe"]])["probe"].cast(pa.string()).combine_chunks()
+    names = probe_names(table)
     if references.manifest or "pos" not in table or table["pos"].hasnans:
         sites, site_of = place_probes(names, references, cohort)
     else:

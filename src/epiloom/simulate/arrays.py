@@ -27,23 +27,31 @@ class Simulated:
     sheet: pd.DataFrame  # sample group age sex subject
     truth: pd.DataFrame  # region chrom start end kind sample; kind is mean, variance, both, PMD or imprinting
 
-    def write(self, folder: Path) -> dict[str, Any]:
+    def write(self, folder: Path, per_sample: bool = False) -> dict[str, Any]:
         """Write the files that a user would bring, and return the options that compare the groups in them."""
         folder.mkdir(parents=True, exist_ok=True)
-        files = {"input": "samples.csv", "matrix": "betas.csv.gz", "manifest": "manifest.csv"}
-        self.sheet.to_csv(folder / files["input"], index=False)
+        files = {"input": "samples.csv", "manifest": "manifest.csv"}
+        sheet = self.sheet
+        if per_sample:
+            sheet = sheet.assign(file=sheet["sample"] + ".csv.gz")
+            for name, beta in zip(sheet["file"], self.beta.T, strict=True):
+                self._write_betas(folder / name, beta[:, None], ["beta"])
+        else:
+            files["matrix"] = "betas.csv.gz"
+            self._write_betas(folder / files["matrix"], self.beta, list(sheet["sample"]))
+        sheet.to_csv(folder / files["input"], index=False)
         self.sites.to_csv(folder / files["manifest"], index=False)
         self.truth.to_csv(folder / "truth.tsv", sep="\t", index=False, na_rep="NA")
-        with igzip.IGzipFile(folder / files["matrix"], "wb", compresslevel=2, mtime=0) as file:
-            for first in range(0, len(self.sites), ROWS):
-                values = self.beta[first : first + ROWS].T.astype(np.float64).round(5)
-                columns = [self.sites["probe"].iloc[first : first + ROWS], *values]
-                table = pa.table(
-                    [pa.array(each, from_pandas=True) for each in columns], ["probe", *self.sheet["sample"]]
-                )
-                pa.csv.write_csv(table, file, pa.csv.WriteOptions(include_header=first == 0, quoting_style="none"))
         design = {"phenotype": "group", "baseline": "control", "covariates": "age,sex", "genome": "hg19"}
         return {key: str(folder / name) for key, name in files.items()} | design | {"mask": "none"}
+
+    def _write_betas(self, path: Path, beta: Array, names: list[str]) -> None:
+        with igzip.IGzipFile(path, "wb", compresslevel=2, mtime=0) as file:
+            for first in range(0, len(self.sites), ROWS):
+                values = beta[first : first + ROWS].T.astype(np.float64).round(5)
+                columns = [self.sites["probe"].iloc[first : first + ROWS], *values]
+                table = pa.table([pa.array(each, from_pandas=True) for each in columns], ["probe", *names])
+                pa.csv.write_csv(table, file, pa.csv.WriteOptions(include_header=first == 0, quoting_style="none"))
 
 
 def cohort(

@@ -42,7 +42,7 @@ def close_cohort(plan: Plan, cohort: Cohort, subset: Block, missing: Array, out:
         cohort.warnings += _unmodelled(r_squared, shares, design) if plan.tests_regions else []
     samples = samples.reindex(columns=list(dict.fromkeys([*samples, "pc1", "pc2"])))
     store.save(out / "qc.zip", {"samples": samples, "sections": [each.model_dump(mode="json") for each in sections]})
-    (out / "cohort.json").write_text(cohort.model_dump_json(), encoding="utf-8")
+    cohort.save(out / "cohort.json")
 
 
 def _with_verdicts(plan: Plan, cohort: Cohort, samples: pd.DataFrame) -> Cohort:

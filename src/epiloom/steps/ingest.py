@@ -1,16 +1,16 @@
-"""Step: read a matrix, and write it as blocks and samples.
+"""Step: read a matrix, and write it as blocks.
 
-out/blocks/00001.arrow   if the plan needs blocks
-out/samples/00001.arrow  if it needs samples: batches of columns
+out/blocks/00001.arrow
+out/sites.zip            if the plan needs samples, which `turning` makes from the blocks
 out/targets.zip          the intervals of --regions or --within, under that name, or nothing
 out/annotation.zip       what `annotate` needs
 and the files of `close_cohort`
 """
 
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -20,27 +20,35 @@ import pyarrow.compute as pc
 
 from epiloom import qc, store
 from epiloom.cohort import Cohort, Plan, Source
-from epiloom.cuts import BLOCK_VALUES, cut
-from epiloom.data import Array, Block, Sample, span_rows, to_beta, to_m
+from epiloom.compiled import kernel
+from epiloom.cuts import cut
+from epiloom.data import Array, Block, Tables, span_rows, to_m
 from epiloom.inputs.arrays import NOT_CPG
 from epiloom.inputs.placing import place, place_probes
-from epiloom.inputs.references import References, fetch, read_references
+from epiloom.inputs.references import References, fetch, note_empty_targets, read_references
 from epiloom.inputs.scales import WORDS, settle_scale
-from epiloom.intervals import locate
 from epiloom.parallel import each
 from epiloom.problems import Problems
 from epiloom.readers.columns import chromosomes, positions, report_rows
 from epiloom.readers.headers import POSITION
 from epiloom.readers.layout import Layout, read_layout
 from epiloom.readers.matrix import Matrix, read_matrix
-from epiloom.readers.spill import Spill
 from epiloom.steps.cohort import close_cohort
+from epiloom.steps.turning import turn_all
 
-BATCH_VALUES = 10_000_000
 MOST_FAILED = 0.5
 
 
 def ingest(plan: Plan, out: Path, threads: int) -> None:
+    """Blocks and samples, as the plan needs them, on one machine."""
+    read(plan, out, threads)
+    if plan.needs_samples:
+        turn_all(Cohort.load(out / "cohort.json"), out, threads)
+    if not plan.needs_blocks:
+        shutil.rmtree(out / "blocks")
+
+
+def read(plan: Plan, out: Path, threads: int) -> None:
     settings, path = plan.settings, Path(plan.files["matrix"])
     cohort, problems, files = Cohort.begin(plan), Problems(), fetch(plan)
     layout = read_layout(path, settings.genome)
@@ -63,14 +71,13 @@ def ingest(plan: Plan, out: Path, threads: int) -> None:
 
     with closing(matrix.spill):
         sites, site_of = _place(matrix, layout, references, cohort)
-        if references.targets is not None:
-            references.note_empty_targets(cohort, np.less(*locate(sites, references.targets)))
+        note_empty_targets(cohort, sites, references.targets)
         references.save(out)
         genome = Genome.of(matrix, sites, site_of, scale, settings.clip)
         cohort.run.n_cpgs = len(sites)
         missing, clipped = _write_blocks(genome, plan, references.targets, out, threads)
         if plan.needs_samples:
-            _write_samples(genome, plan.sheet.samples, out, threads)
+            store.save(out / "sites.zip", {"sites": sites})
         subset = genome.block(qc.subset(sites))
     share = clipped / max(len(sites) * len(columns) - missing.sum(), 1)
     cohort.facts["clipped"] = f"{clipped:,} values ({share:.2%}) lie within {settings.clip:g} of 0 or 1"
@@ -162,46 +169,25 @@ class Genome:
         return values
 
 
-def _write_blocks(
-    genome: Genome, plan: Plan, targets: pd.DataFrame | None, out: Path, threads: int
-) -> tuple[Array, int]:
+def _write_blocks(genome: Genome, plan: Plan, targets: Tables, out: Path, threads: int) -> tuple[Array, int]:
     """Returns how many values each sample lacks, and how many in all will be clipped."""
 
     def write(numbered: tuple[int, slice]) -> tuple[Array, int]:
         number, rows = numbered
         block = genome.block(np.arange(rows.start, rows.stop))
-        if plan.needs_blocks:
-            store.save_block(out / "blocks" / f"{number:05}.arrow", block)
-        values, clip = block.values, np.float32(block.clip)
-        clipped = np.count_nonzero(values < clip) + np.count_nonzero(values > 1 - clip) if block.scale == "beta" else 0
-        return np.isnan(values).sum(axis=0, dtype=np.int32), int(clipped)
+        store.save_block(out / "blocks" / f"{number:05}.arrow", block)
+        missing, clipped = _count(block.values, np.float32(block.clip))
+        return missing, clipped if block.scale == "beta" else 0
 
     counts = each(write, enumerate(cut(genome.sites, len(plan.sheet.samples), plan, targets), 1), threads)
     return np.sum([missing for missing, _ in counts], axis=0), sum(clipped for _, clipped in counts)
 
 
-def _write_samples(genome: Genome, names: list[str], out: Path, threads: int) -> None:
-    """Turned tile by tile on disk: taking columns from the rows would read the whole matrix for every batch."""
-    n_sites, n_samples = len(genome.sites), len(names)
-    tiles = list(pairwise([*range(0, n_sites, 1 + BLOCK_VALUES // n_samples), n_sites]))
-    count = min(max(threads, -(-n_sites * n_samples // BATCH_VALUES)), n_samples)
-    with closing(Spill(out)) as turned:
-        for first, stop in tiles:
-            values = genome.values(np.arange(first, stop))
-            turned.append(_transposed(to_beta(values) if genome.scale == "m" else values))
-
-        def write(numbered: tuple[int, Array]) -> None:
-            number, batch = numbered
-            beta = np.hstack([turned.read(a * n_samples + batch * (b - a), b - a) for a, b in tiles])
-            samples = [Sample(names[i], genome.sites, values) for i, values in zip(batch, beta, strict=True)]
-            store.save_samples(out / "samples" / f"{number:05}.arrow", samples)
-
-        each(write, enumerate(np.array_split(np.arange(n_samples), count), 1), threads)
-
-
-def _transposed(values: Array) -> Array:
-    """In strips that fit the cache."""
-    turned = np.empty(values.shape[::-1], np.float32)
-    for first in range(0, len(values), 256):
-        turned[:, first : first + 256] = values[first : first + 256].T
-    return turned
+@kernel
+def _count(values: Array, clip: np.float32) -> tuple[Array, int]:
+    missing, clipped, most = np.zeros(values.shape[1], np.int32), 0, np.float32(1) - clip
+    for row in values:
+        for i in range(len(row)):
+            missing[i] += row[i] != row[i]
+            clipped += (row[i] < clip) | (row[i] > most)
+    return missing, clipped

@@ -3,7 +3,7 @@
 `staged` holds local copies by option. If it has any, this is a Nextflow task that can see nothing else.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -46,15 +46,18 @@ def read_settings(params: Params) -> Settings:
     return validate(Settings, host)
 
 
-def plan(params: Params, staged: Mapping[str, str] = {}, planned: Mapping[str, Job] = {}) -> tuple[Plan, list[Job]]:
+def plan(
+    params: Params, staged: Mapping[str, str] = {}, planned: Mapping[str, Job] = {}, first_files: Sequence[str] = ()
+) -> tuple[Plan, list[Job]]:
     """The plan, and a job for each engine, the finder first if one is needed.
 
-    `planned` holds the jobs of engines that were planned in their own images.
+    `planned` holds the jobs of engines that were planned in their own images, and `first_files` a task's copies
+    of the first few samples' files.
     """
     settings, problems = read_settings(params), Problems()
     warnings = _unchosen_options(params, settings, problems)
     roles = _engine_roles(settings.engines, params, planned, problems)
-    draft = _draft(params, settings, staged, roles.values(), problems)
+    draft = _draft(params, settings, staged, roles.values(), problems, first_files)
 
     def job(name: str) -> list[Job]:
         with problems.gathered():
@@ -140,7 +143,12 @@ def _engine_roles(
 
 
 def _draft(
-    params: Params, settings: Settings, staged: Mapping[str, str], roles: Iterable[tuple[str, bool]], problems: Problems
+    params: Params,
+    settings: Settings,
+    staged: Mapping[str, str],
+    roles: Iterable[tuple[str, bool]],
+    problems: Problems,
+    first_files: Sequence[str] = (),
 ) -> Draft:
     roles = list(roles)
     files = addresses.given_files(settings)
@@ -154,7 +162,7 @@ def _draft(
     draft = Draft(settings, sheet, files, problems)
     with problems.gathered():
         if not settings.matrix:
-            _look_at_files(draft, local, bool(staged), any(kind == "screen" for kind, _ in roles))
+            _look_at_files(draft, local, bool(staged), first_files, any(kind == "screen" for kind, _ in roles))
         elif "matrix" in local:
             _look_at_matrix(draft, local, bool(staged))
     with problems.gathered():
@@ -174,7 +182,7 @@ def _look_at_matrix(draft: Draft, local: Mapping[str, str], in_task: bool) -> No
     _add_public_files(draft, layout.first_keys, layout.estimate_cpgs(), layout.has_positions, local, in_task)
 
 
-def _look_at_files(draft: Draft, local: Mapping[str, str], in_task: bool, screens: bool) -> None:
+def _look_at_files(draft: Draft, local: Mapping[str, str], in_task: bool, copies: Sequence[str], screens: bool) -> None:
     """A screen makes an unreadable file one patient's no-call, so it is no error here."""
     from epiloom.readers.samples import check_format, first_probes
     from epiloom.readers.text import estimate_lines
@@ -189,7 +197,6 @@ def _look_at_files(draft: Draft, local: Mapping[str, str], in_task: bool, screen
         draft.problems.add_some(sheet.name, messages, len(faults))
     probes: list[str] = []
     rows = 0
-    copies = [path for option, path in local.items() if option.startswith("file")]
     for path in map(Path, copies if in_task else [files[each] for each in files if each not in faults][:3]):
         with Problems().gathered():  # ingest reports on each file
             if probes := first_probes(path, settings.format):

@@ -7,14 +7,16 @@ from typing import Any
 
 import pandas as pd
 
+from epiloom import store
 from epiloom.cohort import Cohort, Plan
 from epiloom.jobs import Job
 from epiloom.outputs import write_table
+from epiloom.parallel import cores
 from epiloom.publish import RECORD
 from epiloom.report.consensus import consensus
 from epiloom.report.multiqc import write_multiqc
 from epiloom.report.overview import overview
-from epiloom.report.record import checksums, record
+from epiloom.report.record import record
 from epiloom.report.run_page import run_page
 from epiloom.report.study import load_study
 
@@ -27,9 +29,11 @@ def report(
     results: Sequence[Path],
     outdir: Path,
     launch: Mapping[str, Any] = {},
+    elsewhere: Mapping[str, str] = {},
 ) -> list[str]:
     """`results` are the files that each engine's finish step wrote, and `outdir` holds the engines' folders.
 
+    Under Nextflow those stay with their tasks, and `elsewhere` has the checksum of each file in them.
     `launch` is what only Nextflow knows: its version as `nextflow`, and each step's image as `images`.
     Returns the lines of the closing summary.
     """
@@ -41,7 +45,9 @@ def report(
     top = overview(study, loci)
     write_multiqc(study, top, outdir / "multiqc")
     facts = record(study, launch)
-    (outdir / "report.html").write_text(run_page(study, top, loci, facts, outdir), encoding="utf-8")
-    facts |= {"warnings": top.attention, "outputs": checksums(outdir)}
+    written = {*elsewhere, *(path.relative_to(outdir).as_posix() for path in outdir.glob("*/*.html"))}
+    (outdir / "report.html").write_text(run_page(study, top, loci, facts, written), encoding="utf-8")
+    outputs = {**elsewhere, **store.checksums(outdir, cores())}
+    facts |= {"warnings": top.attention, "outputs": dict(sorted(outputs.items()))}
     (outdir / RECORD).write_text(json.dumps(facts, indent=1) + "\n")
     return [f"{name}: {found}" for name, found in top.found.items()] + [f"Warning: {line}" for line in top.attention]

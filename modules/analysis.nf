@@ -1,0 +1,78 @@
+include { ENGINES } from './engines'
+include { INGEST } from './ingest'
+include { PLANNING } from './planning'
+include { REPORT } from './processes/report'
+include { plain; readJson; stepOf; stored; storedJson } from './staging'
+
+// The whole analysis, from the inputs of EPILOOM. Each result stays in the folder of the task that wrote it.
+workflow ANALYSIS {
+    take:
+    samples
+    options
+
+    main:
+    given = (options instanceof Map ? channel.value(options) : options)
+        .combine(samples.toList().map { rows -> [rows] })
+        .map { values, rows -> withSheet([mirror: System.getenv('EPILOOM_MIRROR')] + plain(values), rows) }
+    planned = PLANNING(given)
+    INGEST(planned)
+    engines = planned.flatMap { run -> run.jobs }.combine(INGEST.out.cohort)
+    ENGINES(engines, INGEST.out.blocks, INGEST.out.samples, INGEST.out.targets, INGEST.out.annotation)
+
+    parts = ENGINES.out.folders.toList().map { rows -> [rows.toSorted { row -> row[0].toString() }] }
+    REPORT(
+        planned
+            .combine(INGEST.out.cohort)
+            .combine(INGEST.out.qc)
+            .combine(ENGINES.out.finished.toList().map { rows -> [rows.collectEntries()] })
+            .combine(parts.map { row -> [row[0].collect { part -> part[1] }] })
+            .flatMap { run, cohort, qc, finished, checksums -> reporting(run, cohort, qc, finished, checksums) }
+    )
+    results = REPORT.out.combine(parts).map { own, json, rows ->
+        def index = readJson(json)
+        def files = [:]
+        (rows.collect { row -> row[0] } + [own]).eachWithIndex { folder, number ->
+            index.folders[number].each { name -> files.put(name, folder.resolve(name)) }
+        }
+        [files, index]
+    }
+
+    emit:
+    results // [each result's file by its name in the output folder, REPORT's index]
+}
+
+// The channel's samples, written as the sheet. With a matrix, their files are `[]`.
+def withSheet(options, samples) {
+    if (!samples) {
+        return options
+    }
+    if (options.input) {
+        error('Give Epiloom its samples in the channel or in the option `input`, not in both.')
+    }
+    def rows = samples.collect { meta, path ->
+        plain([sample: meta.id] + meta.findAll { entry -> entry.key != 'id' } + (path instanceof Path ? [file: path] : [:]))
+    }
+    def columns = rows.collectMany { row -> row.keySet() }.unique().sort()
+    def lines = rows.collect { row -> csvLine(columns.collect { column -> row[column] }) }.sort()
+    return options + [input: stored('samples.csv', csvLine(columns) + lines.join('')).toUriString()]
+}
+
+def csvLine(cells) {
+    return cells.collect { cell -> '"' + (cell == null ? '' : cell.toString()).replace('"', '""') + '"' }.join(',') + '\n'
+}
+
+// The input of REPORT, or nothing unless every engine has finished.
+def reporting(run, cohort, qc, finished, checksums) {
+    def finder = run.jobs.findAll { job -> job[0].executable == 'regions' }
+    def results = (run.jobs - finder).collect { job -> finished[job[0]] }
+    def steps = ['plan', 'ingest', 'report'].collect { name -> stepOf(run.options, name, name) }
+    def images = (steps + run.jobs.collect { job -> job[0] }).collectEntries { step -> [step.name, step.image] }
+    def launch = [nextflow: workflow.nextflow.version.toString(), images: inContainers() ? images : [:]]
+    def row = [steps.last(), storedJson('launch.json', launch), run.plan, finder.collect { job -> job[1] }]
+    return null in results ? [] : [row + [cohort, qc, results, checksums]]
+}
+
+// A cloud executor runs containers without naming an engine, and works in a bucket.
+def inContainers() {
+    return workflow.containerEngine || workflow.workDir.scheme != 'file'
+}

@@ -1,0 +1,107 @@
+"""A batch of samples' calls between the steps of ingest. N numbers a sample, and C is a checksum.
+
+sites/N.zip   what the sample's file was, and its positions by chromosome
+values/N.zip  its counts or betas
+values/C.zip  a list of probes, once for all the samples that share it
+
+The cohort's CpGs are settled from the sites alone, so that one task need not be given every value.
+"""
+
+import hashlib
+import zipfile
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pydantic import BaseModel
+
+from epiloom import store
+from epiloom.data import Array
+from epiloom.outputs import joined
+
+
+class About(BaseModel):
+    sample: str
+    file: str
+    problem: str | None = None  # why it could not be read
+    sha256: str = ""
+    format: str = ""
+    kind: Literal["counts", "betas", "probes"] | None = None
+    known: bool = True  # every position is that of a CpG's C
+    all_cytosines: bool = False  # not only those of CpGs
+    rows: int = 0
+    pieces: dict[str, int] = {}  # by chromosome
+    probes: str = ""  # the checksum of its list
+
+
+@dataclass(frozen=True)
+class Stored:
+    about: About
+    sites: Path
+    values: Path
+
+    @property
+    def column(self) -> int:
+        """The sample's place in the sheet."""
+        return int(self.sites.stem)
+
+    def chromosome(self, name: str, *fields: str) -> list[Array]:
+        """`pos` and any of `methylated`, `coverage` and `beta`, in order of position."""
+
+        def column(path: Path, field: str) -> Array:
+            with np.load(path) as bundle:
+                return np.concatenate([bundle[member(name, piece, field)] for piece in range(self.about.pieces[name])])
+
+        columns = [column(self.sites, "pos"), *(column(self.values, field) for field in fields)]
+        if (columns[0][1:] < columns[0][:-1]).any():
+            order = np.argsort(columns[0], kind="stable")
+            return [each[order] for each in columns]
+        return columns
+
+    def probes(self) -> pd.DataFrame:
+        return load_probes(self.values.with_stem(self.about.probes))
+
+    def probe_betas(self) -> Array:
+        with np.load(self.values) as bundle:
+            return bundle["beta"]
+
+
+def open_calls(sites: Iterable[Path], values: Iterable[Path] = ()) -> list[Stored]:
+    """The samples of these files, in the sheet's order."""
+    beside = {path.name: path for path in values}
+    return [
+        Stored(
+            About.model_validate_json(zipfile.Path(path, "about.json").read_bytes()), path, beside.get(path.name, path)
+        )
+        for path in sorted(sites, key=lambda path: path.name)
+    ]
+
+
+def member(chrom: str, piece: int, field: str) -> str:
+    return f"{chrom.encode().hex()}/{piece}/{field}.npy"
+
+
+def save_probes(probes: pd.DataFrame, folder: Path) -> str:
+    """Save `probe`, with `chrom` and `pos` if the file gave them, under the checksum that is returned."""
+    checksum = hashlib.sha256(joined(probe_names(probes)))
+    if "pos" in probes:
+        checksum.update(probes["pos"].to_numpy(np.float64).tobytes())
+    path = folder / f"{checksum.hexdigest()}.zip"
+    folder.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        path.touch(exist_ok=False)  # so that only one thread writes it
+        store.save(path, {"probes": probes})
+    return path.stem
+
+
+def load_probes(path: Path) -> pd.DataFrame:
+    return store.load(path)["probes"]
+
+
+def probe_names(probes: pd.DataFrame) -> pa.Array:
+    return pa.table(probes[["probe"]])["probe"].cast(pa.string()).combine_chunks()

@@ -1,0 +1,85 @@
+"""Ingest gives the same blocks, samples and QC however its work is shared out."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from epiloom import simulate, store
+from epiloom.cohort import Cohort
+from epiloom.options.params import merge
+from epiloom.steps import assemble, files, ingest, layout, turning
+from epiloom.steps.plan import plan
+
+
+def planned(options, engines):
+    return plan(merge(options, {"engines": engines, "blocks": 7}))[0]
+
+
+def contents(out):
+    def plain(item, values):
+        return item.sites.to_csv(), values.tobytes(), np.asarray(item.coverage).tolist()
+
+    samples = [each for path in sorted(out.glob("samples/*")) for each in store.load_samples(path)]
+    return {
+        "samples": [(each.name, each.problem, plain(each, each.beta)) for each in samples],
+        "blocks": [plain(each, each.values) for each in map(store.load_block, sorted(out.glob("blocks/*")))],
+        "cohort": (out / "cohort.json").read_text(),
+        "qc": (out / "qc.zip").read_bytes(),
+    }
+
+
+def in_batches(run, sizes, out):
+    """As Nextflow does it: each batch in its own folder, and the steps that run once given no values."""
+    names, folders = iter(run.sheet.samples), [out / str(i) for i in range(len(sizes))]
+    batches = [
+        files.read(run, {name: run.sample_files[name] for _, name in zip(range(size), names, strict=False)}, folder, 1)
+        for size, folder in zip(sizes, folders, strict=True)
+    ]
+    lists = [path for folder in folders for path in folder.glob("probes/*")]
+    layout.merge(run, files.open_calls(out.glob("*/sites/*")), lists, out, 1)
+    draft, merged = Cohort.load(out / "draft.json"), out / "merged.zip"
+    for batch in batches:
+        layout.tally(run, draft, merged, batch, out, 1)
+    layout.lay_out(run, draft, merged, out / "targets.zip", list(out.glob("tallies/*")), out)
+    for batch in batches:
+        assemble.split(run, merged, out / "layout.zip", batch, out, 2)
+    assemble.check(run, out / "layout.zip", list(out.glob("checks/*")), out)
+    parts = list(out.glob("parts/*"))
+    assert len(parts) > 1
+    for part in parts:
+        assemble.assemble(run, Cohort.load(out / "cohort.json"), part, list(out.glob(f"pieces/{part.stem}.*")), out, 1)
+
+
+def uneven_arrays(folder):
+    """Some files lack probes or list them in another order, and one cannot be read."""
+    options = simulate.cohort(3000, 24, missing=0.2).write(folder, per_sample=True)
+    for seed, path in enumerate(sorted(folder.glob("S*.csv.gz"))[::3]):
+        pd.read_csv(path).sample(frac=0.95, random_state=seed).to_csv(path, index=False)
+    path.write_text("nothing\n")
+    return planned(options, "remedy,methylseg,clinical-outlier")
+
+
+def reads(folder):
+    return planned(simulate.sequence(3000, 24, depth=(6, 9)).write(folder), "remedy,methylseg")
+
+
+@pytest.mark.parametrize("write", [uneven_arrays, reads])
+def test_files_give_the_same_in_any_batches(tmp_path, monkeypatch, write):
+    run = write(tmp_path / "in")
+    files.ingest(run, tmp_path / "whole", 1)
+    monkeypatch.setattr(layout, "PART_VALUES", 20_000)
+    in_batches(run, [1, 9, 2, 12], tmp_path / "apart")
+    whole = contents(tmp_path / "whole")
+    assert [name for name, *_ in whole["samples"]] == run.sheet.samples
+    assert contents(tmp_path / "apart") == whole
+
+
+def test_a_matrix_is_turned_into_its_columns_in_groups(tmp_path, monkeypatch):
+    cohort = simulate.cohort(3000, 23)
+    monkeypatch.setattr(turning, "PART_VALUES", 20_000)
+    monkeypatch.setattr(turning, "BATCH_VALUES", 7000)
+    ingest.ingest(planned(cohort.write(tmp_path / "in"), "methylseg"), tmp_path / "out", 2)
+    samples = [each for path in sorted(tmp_path.glob("out/samples/*")) for each in store.load_samples(path)]
+    assert [each.name for each in samples] == cohort.sheet["sample"].tolist()
+    assert samples[-1].sites["probe"].tolist() == cohort.sites["probe"].tolist()
+    np.testing.assert_allclose(np.column_stack([each.beta for each in samples]), cohort.beta, atol=6e-6)
