@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import socket
 import subprocess
@@ -60,12 +59,16 @@ def contained(images, folder, cohort, example):
     call("podman", "build", "--network=none", *arguments, "--file", recipe, "--tag", derived, context)
 
     # As in a cloud, a task sees copies of its inputs and nothing else. As on a cluster, it may write nowhere else.
-    (folder / "strict.config").write_text("""
+    # A machine that pins OpenBLAS's kernels must pin the tasks' too, or the last bits differ.
+    (folder / "strict.config").write_text(
+        """
         process.stageInMode = 'copy'
         process.beforeScript = 'chmod a+rwx .; umask 0'
         process.containerOptions = '--user 4321:4321 --read-only'
         env.NUMBA_DEBUG_CACHE = '1'
-    """)
+    """
+        + "".join(f"env.{name} = '{value}'\n" for name, value in os.environ.items() if name.startswith("OPENBLAS_"))
+    )
     options = cohort.write(folder / "in") | {"engines": f"{ENGINES},example"}
     launch = ["-profile", "podman", "-c", "strict.config", "--tag", TAG, "--images.example", derived]
     done = Launcher(folder).run(*launch, *words(options))
@@ -75,15 +78,7 @@ def contained(images, folder, cohort, example):
 
 
 def test_every_engine_gives_the_tables_of_epiloom_run(contained):
-    """To a millionth: the images are another build, whose last bits differ, and with them a new model's checksum."""
-    ours, theirs = tables(contained.results), contained.direct
-    assert ours.keys() == theirs.keys()
-    for name in set(differing(ours, theirs)) - {"methylseg/model", "clinical-outlier/reference"}:
-        cells = (re.split(r"[\s,]+", re.sub("[0-9a-f]{64}", "", each[name].decode())) for each in (ours, theirs))
-        for one, other in zip(*cells, strict=True):
-            if one != other:
-                assert not (one.isdecimal() and other.isdecimal()), name
-                assert float(one) == pytest.approx(float(other), rel=1e-6, abs=1e-6), name
+    assert differing(tables(contained.results), contained.direct) == []
 
 
 def test_a_plugin_runs_in_its_own_image_and_is_reported(contained, images):

@@ -73,7 +73,7 @@ def test_the_record_and_the_report_know_the_files_that_other_tasks_wrote(history
     found = checksums(history.outdir, 1)
     own = {name: each for name, each in found.items() if not name.startswith((".earlier", "notes", "run.json"))}
     assert json.loads((history.outdir / "run.json").read_text())["outputs"] == own
-    assert "clinical-outlier/S01.html" in (history.outdir / "report.html").read_text()
+    assert 'href="clinical-outlier/S' in (history.outdir / "report.html").read_text()
 
 
 def test_an_unchanged_run_only_checks_its_plan(history):
