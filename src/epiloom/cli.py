@@ -1,5 +1,7 @@
 """The `epiloom` command."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -36,6 +38,12 @@ def user_errors() -> Iterator[None]:
         sys.exit(1)
 
 
+def collect_less() -> None:
+    """The libraries make many lasting objects, and searching them for garbage is much of a small run."""
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
+
+
 class RunCommand(click.Command):
     """Takes its options from the settings model, which is imported only when they are shown or used."""
 
@@ -62,6 +70,7 @@ def main() -> None:
     """Five DNA methylation analyses behind one command."""
     # Before numpy loads: starting BLAS's idle threads costs more than they ever give back here.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    collect_less()
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
 
 
