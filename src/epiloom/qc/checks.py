@@ -1,5 +1,7 @@
 """Each sample's checks: missing values, distance from its peers, duplicates and sex."""
 
+import hashlib
+
 import numpy as np
 import pandas as pd
 
@@ -9,7 +11,7 @@ from epiloom.design import Design
 FEWEST_CPGS = 100  # for samples to be compared at all
 FEWEST_PEERS = 5
 VARIABLE = 2000  # CpGs on which samples are compared
-ROWS = 1000  # of the distance matrix held at once
+ROWS = 1000  # that are worked on at once, for a biobank's sake
 OUTLYING = 5  # robust standard deviations
 DUPLICATE = 0.25  # squared distance, against that of the third-nearest sample
 MORE_MISSING = 0.05
@@ -17,12 +19,21 @@ MORE_MISSING = 0.05
 
 def profiles(beta: Array) -> Array:
     """Samples by the most variable CpGs, centred, with missing values at the CpG's mean."""
+    strips = map(_centred, np.array_split(beta, 1 + len(beta) // ROWS))
+    spread = np.concatenate([np.einsum("ij,ij->i", strip, strip) for strip in strips])
+    return np.ascontiguousarray(_centred(beta[np.argsort(-spread, kind="stable")[:VARIABLE]]).T)
+
+
+def _centred(beta: Array) -> Array:
     seen = ~np.isnan(beta)
-    centred = np.where(
-        seen, beta - beta.sum(axis=1, where=seen, keepdims=True) / np.maximum(seen.sum(axis=1, keepdims=True), 1), 0
-    )
-    variable = np.argsort(-np.einsum("ij,ij->i", centred, centred), kind="stable")[:VARIABLE]
-    return np.ascontiguousarray(centred[variable].T, dtype=np.float64)
+    means = beta.sum(axis=1, where=seen, keepdims=True) / np.maximum(seen.sum(axis=1, keepdims=True), 1)
+    return np.where(seen, beta - means, 0)
+
+
+def _means(beta: Array) -> Array:
+    seen = ~np.isnan(beta)
+    with np.errstate(invalid="ignore"):
+        return beta.sum(axis=0, dtype=np.float64, where=seen) / seen.sum(axis=0)
 
 
 def outlier_scores(beta: Array, design: Design) -> Array:
@@ -49,9 +60,9 @@ def _medians(values: Array) -> Array:
 def copies(beta: Array, design: Design) -> list[list[int]]:
     """Sets of samples of different subjects whose values are identical."""
     same: dict[bytes, list[int]] = {}
-    for i, column in enumerate(beta.T):
+    for i, column in enumerate(map(np.ascontiguousarray, beta.T)):
         if np.count_nonzero(~np.isnan(column)) >= FEWEST_CPGS:
-            same.setdefault(np.nan_to_num(column, nan=-1).tobytes(), []).append(i)
+            same.setdefault(hashlib.sha256(np.nan_to_num(column, nan=-1)).digest(), []).append(i)
     subject = _subjects(design)
     return [members for members in same.values() if len(set(subject[members])) > 1]
 
@@ -61,11 +72,12 @@ def near_duplicates(profile: Array, design: Design) -> Array:
     n = len(profile)
     if n < FEWEST_PEERS or profile.shape[1] < FEWEST_CPGS:
         return np.full(n, -1)
+    profile = profile.astype(np.float32)  # twice as fast, and enough to tell a quarter from a whole
     subject, norms = _subjects(design), np.einsum("ij,ij->i", profile, profile)
     nearest, close = np.empty(n, dtype=int), np.empty(n, dtype=bool)
     for first in range(0, n, ROWS):
         rows = slice(first, first + ROWS)
-        distance = norms[rows, None] + norms - 2 * profile[rows] @ profile.T
+        distance = norms[rows, None] + norms - 2 * (profile[rows] @ profile.T)
         distance[subject[rows, None] == subject] = np.inf
         smallest = np.partition(distance, (0, 2), axis=1)
         nearest[rows] = distance.argmin(axis=1)
@@ -105,7 +117,7 @@ def check_samples(subset: Block, beta: Array, profile: Array, missing: Array, de
         {
             "sample": design.samples,
             "missing": missing,
-            "mean_beta": pd.DataFrame(beta, dtype=np.float64).mean(),
+            "mean_beta": _means(beta),
             "outlier_score": outlier_scores(beta, design),
             "duplicate_of": pd.Series(names[twin], dtype=str).where(twin >= 0),
             "sex": pd.Series(design.sheet.columns.get("sex", [None] * len(names)), dtype=str),

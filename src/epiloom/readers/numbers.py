@@ -27,30 +27,6 @@ def parse_lines(text: Array, delimiter: str, slots: Array, values: Array, counts
 
 
 @kernel
-def _plain_cells(
-    text: Array, at: np.uint64, delimiter: int, slots: Array, column: int, counts: int, row: Array
-) -> tuple[np.uint64, int]:
-    """Take cells such as `0.123,` and `-4.5,`, which fill most matrices, at a third of the cost of the general loop."""
-    one = np.uint64(1)
-    while column < len(slots) and slots[column] >= counts:
-        negative = text[at] == MINUS
-        first = at + np.uint64(negative)
-        whole = text[first] - ZERO
-        if not (0 <= whole <= 9 and text[first + one] == POINT):
-            break
-        end = first + one + one
-        while 0 <= text[end] - ZERO <= 9:
-            whole = whole * 10 + (text[end] - ZERO)
-            end += one
-        decimals = end - first - one - one
-        if text[end] != delimiter or decimals > 17:
-            break
-        row[np.uint64(slots[column])] = whole / POWERS[decimals] * (1 - 2 * negative)
-        at, column = end + one, column + 1
-    return at, column
-
-
-@kernel
 def _parse(
     text: Array, delimiter: int, slots: Array, counts: int, values: Array, keys: Array, ends: Array, odd: Array
 ) -> None:
@@ -59,7 +35,21 @@ def _parse(
     for row in range(len(values)):
         good, column = True, 0
         while True:
-            at, column = _plain_cells(text, at, delimiter, slots, column, counts, values[row])
+            # Cells such as `0.123,` and `-4.5,` fill most matrices. A call here would slow files with short lines.
+            while column < len(slots) and slots[column] >= counts:
+                negative = text[at] == MINUS
+                first = at + np.uint64(negative)
+                whole = text[first] - ZERO
+                if not (0 <= whole <= 9 and text[first + one] == POINT):
+                    break
+                end = first = first + one + one
+                while 0 <= text[end] - ZERO <= 9:
+                    whole = whole * 10 + (text[end] - ZERO)
+                    end += one
+                if text[end] != delimiter or end - first > 17:
+                    break
+                values[row, np.uint64(slots[column])] = whole / POWERS[end - first] * (1 - 2 * negative)
+                at, column = end + one, column + 1
             slot = slots[column] if column < len(slots) else BEYOND
             while text[at] == SPACE and delimiter != SPACE:
                 at += one

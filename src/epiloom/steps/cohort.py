@@ -23,7 +23,8 @@ def close_cohort(plan: Plan, cohort: Cohort, subset: Block, missing: Array, out:
     """
     design = build_design(cohort.sheet, cohort.roles)
     on_sex = subset.sites["chrom"].isin(SEX_CHROMOSOMES).to_numpy()
-    beta = subset.beta(np.flatnonzero(~on_sex | on_sex.all())).astype(np.float32)
+    strips = np.array_split(np.flatnonzero(~on_sex | on_sex.all()), 1 + len(on_sex) // checks.ROWS)
+    beta = np.concatenate([subset.beta(rows).astype(np.float32) for rows in strips])
     profile = checks.profiles(beta)
     samples = checks.check_samples(subset, beta, profile, missing, design)
     unread = samples["sample"].map(cohort.excluded)
