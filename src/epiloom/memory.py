@@ -100,7 +100,7 @@ def _analyse_samples(task: rounds.Task, blocks: list[Block], samples: list[Sampl
         rows = rounds.stack([task.call("pool", sample=sample) for sample in samples])
         model = task.call("train", rows=rows, learned={})
     results = {sample.name: task.call("apply", sample=sample, model=model) for sample in samples}
-    rows = rounds.stack([rounds.labelled_rows(name, result) for name, result in results.items()])
+    rows = rounds.labelled_rows({name: result.rows for name, result in results.items()})
     return Analysis(rounds.report_samples(task, rows, model), model, results)
 
 

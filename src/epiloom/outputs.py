@@ -50,6 +50,10 @@ def file_names(samples: Sequence[str]) -> dict[str, str]:
 
 
 def _text(column: pd.Series, bed: bool) -> pa.Array:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes = column.array.codes
+        text = _text(pd.Series(column.dtype.categories), bed).take(pa.array(codes, mask=codes < 0))
+        return text.fill_null("." if bed else "NA")
     if column.dtype.kind == "f":
         cells = pa.array(_rounded(column.to_numpy(np.float64, na_value=np.nan)), from_pandas=True)
     else:

@@ -1,5 +1,6 @@
 """An engine's rounds on data in memory: the host's side of each hook."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from epiloom.contract import Options, Run
-from epiloom.data import Array, Arrays, Block, Model, Result, SampleResult, Tables, span_rows
+from epiloom.data import Array, Arrays, Block, Model, Result, Tables, span_rows
 from epiloom.design import Design
 from epiloom.errors import PluginError
 from epiloom.intervals import coordinates
@@ -126,9 +127,13 @@ def report_regions(task: Task, regions: pd.DataFrame, details: Tables, top: Bloc
     return replace(result, summary=result.summary or summary, tables=tables | result.tables)
 
 
-def labelled_rows(name: str, result: SampleResult) -> Tables:
-    """A sample's rows behind its name, ready to stack."""
-    return {key: rows.assign(sample=name)[["sample", *rows]] for key, rows in result.rows.items()}
+def labelled_rows(by_sample: Mapping[str, Tables]) -> Tables:
+    """The samples' rows stacked, each behind its sample's name."""
+    tables = stack(list(by_sample.values()))
+    for key, table in tables.items():
+        counts = [len(rows.get(key, ())) for rows in by_sample.values()]
+        table.insert(0, "sample", pd.array(list(by_sample), dtype="str").repeat(counts))
+    return tables
 
 
 def report_samples(task: Task, rows: Tables, model: Model) -> Result:

@@ -41,7 +41,7 @@ def apply(work: Work, model: Model, outdir: Path, samples: Path, out: Path) -> N
     """Write each sample's own files into the engine's folder, and its rows into `out`."""
     folder, names = outdir / work.job.name, file_names(work.cohort.sheet.samples)
     (folder / "json").mkdir(parents=True, exist_ok=True)
-    rows = []
+    rows = {}
     for sample in work.samples(samples):
         result = work.task.call("apply", sample=sample, model=model)
         name = names[sample.name]
@@ -59,8 +59,8 @@ def apply(work: Work, model: Model, outdir: Path, samples: Path, out: Path) -> N
             from epiloom.report.sample_page import sample_page
 
             (folder / f"{name}.html").write_text(sample_page(sample.name, work.job, result.page), encoding="utf-8")
-        rows.append(rounds.labelled_rows(sample.name, result))
-    store.save(out, rounds.stack(rows))
+        rows[sample.name] = result.rows
+    store.save(out, rounds.labelled_rows(rows))
 
 
 def finish(work: Work, trained: Path, applied: Iterable[Path], outdir: Path, out: Path) -> None:
