@@ -24,9 +24,10 @@ def fileBatches(files, limit) {
     return batched(ordered, inParallel(ordered) { path -> path.size() }, limit)
 }
 
-def blockBatches(files, options) {
-    // Who asks for a number of blocks gets a task for each.
-    return fileBatches(files, options.blocks ? 0 : blockBytes(options))
+// [batch, file] for each file of an output.
+def numbered(files) {
+    def ordered = listed(files).toSorted { path -> path.name }
+    return ordered.indexed().collect { index, path -> [[number: index + 1, of: ordered.size()], path] }
 }
 
 def blockBytes(options) {

@@ -1,28 +1,33 @@
+include { ARRANGE } from './processes/arrange'
 include { JOIN } from './processes/join'
 include { MATRIX } from './processes/matrix'
-include { TURN } from './processes/turn'
-include { blockBatches; regrouped; sampleBytes; together } from './batches'
+include { SCATTER } from './processes/scatter'
+include { blockBytes; numbered; regrouped } from './batches'
 
-// One file can only be read in order, so that is all that one task does with a large matrix.
+// One file can only be read in order, so that is all that one task does with a large matrix. The other steps are
+// those of src/epiloom/steps/regrouping.py.
 workflow FROM_MATRIX {
     take:
     source
 
     main:
-    runs = source.map { run ->
-        run + [apart: run.record.needs_samples && run.files.sum { path -> path.size() } > sampleBytes(run.options)]
-    }
-    MATRIX(runs.map { run -> [run.step, run.ingest, run.files, run.apart] })
+    MATRIX(source.map { run -> [run.step, run.ingest, run.files, run.files.sum { path -> path.size() } > blockBytes(run.options)] })
     cohort = MATRIX.out.cohort
+    told = source.map { run -> run.step }.combine(cohort)
+    SCATTER(told.combine(MATRIX.out.routes).combine(MATRIX.out.slabs.flatMap { slabs -> numbered(slabs) }))
+    parts = MATRIX.out.parts.flatMap { paths -> numbered(paths).collect { row -> [row[1].simpleName] + row } }
+    ARRANGE(
+        source
+            .map { run -> [run.step, run.ingest] }
+            .combine(cohort)
+            .combine(parts.join(regrouped(SCATTER.out)).map { row -> row.tail() })
+    )
+    JOIN(told.combine(MATRIX.out.sites).combine(regrouped(ARRANGE.out.pieces).map { row -> row.tail() }))
+
     qc = MATRIX.out.qc
     targets = MATRIX.out.targets
     annotation = MATRIX.out.annotation
-    blocks = MATRIX.out.blocks
-
-    large = runs.filter { run -> run.apart }
-    told = large.map { run -> run.step }.combine(cohort)
-    TURN(told.combine(large.combine(together(blocks)).flatMap { run, files -> blockBatches(files, run.options) }))
-    JOIN(told.combine(MATRIX.out.sites).combine(regrouped(TURN.out).map { row -> row.tail() }))
+    blocks = MATRIX.out.blocks.mix(ARRANGE.out.blocks)
     samples = MATRIX.out.samples.mix(JOIN.out)
 
     emit:

@@ -1,6 +1,6 @@
 include { FROM_FILES } from './from_files'
 include { FROM_MATRIX } from './from_matrix'
-include { blockBatches; fileBatches; sampleBytes; together } from './batches'
+include { blockBytes; fileBatches; sampleBytes; together } from './batches'
 include { readJson; stepOf } from './staging'
 
 // From a matrix or per-sample files to the cohort's record, and batches of blocks and of samples.
@@ -19,7 +19,8 @@ workflow INGEST {
     FROM_FILES(source.files)
 
     blocks = planned.combine(together(FROM_MATRIX.out.blocks.mix(FROM_FILES.out.blocks))).flatMap { run, files ->
-        blockBatches(files, run.options)
+        // Who asks for a number of blocks gets a task for each.
+        fileBatches(files, run.options.blocks ? 0 : blockBytes(run.options))
     }
     samples = planned.combine(together(FROM_MATRIX.out.samples.mix(FROM_FILES.out.samples))).flatMap { run, files ->
         fileBatches(files, sampleBytes(run.options))

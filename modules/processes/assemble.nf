@@ -4,7 +4,7 @@ process ASSEMBLE {
     container "${step.image}"
 
     input:
-    tuple val(step), path('plan.json'), path('cohort.json'), path('part/*'), path('pieces/*')
+    tuple val(step), path('plan.json'), path('cohort.json'), path('part.zip'), path('pieces/*')
 
     output:
     path 'out/blocks/*'

@@ -1,4 +1,4 @@
-// Read and check a matrix, and cut it into blocks. Unless `apart`, into samples too.
+// Read and check a matrix, and cut it into blocks and samples; or, if `apart`, leave its rows in slabs.
 process MATRIX {
     label 'epiloom_ingest'
     container "${step.image}"
@@ -14,6 +14,9 @@ process MATRIX {
     path 'out/blocks/*', emit: blocks, optional: true
     path 'out/samples/*', emit: samples, optional: true
     path 'out/sites.zip', emit: sites, optional: true
+    path 'out/routes.zip', emit: routes, optional: true
+    path 'out/slabs/*', emit: slabs, optional: true
+    path 'out/parts/*', emit: parts, optional: true
 
     script:
     """

@@ -38,10 +38,12 @@ def user_errors() -> Iterator[None]:
         sys.exit(1)
 
 
-def collect_less() -> None:
-    """The libraries make many lasting objects, and searching them for garbage is much of a small run."""
+def tune_memory() -> None:
+    # The libraries make many lasting objects, and searching them for garbage is much of a small run.
     gc.set_threshold(10_000)
     atexit.register(gc.freeze)
+    # Once it has freed this much, glibc reuses smaller buffers, where it would ask the system for each chunk's anew.
+    bytes(30 * 2**20)
 
 
 class RunCommand(click.Command):
@@ -70,7 +72,7 @@ def main() -> None:
     """Five DNA methylation analyses behind one command."""
     # Before numpy loads: starting BLAS's idle threads costs more than they ever give back here.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    collect_less()
+    tune_memory()
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
 
 

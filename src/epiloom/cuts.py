@@ -1,6 +1,8 @@
 """Where to cut the genome into blocks, and the samples into batches."""
 
-from itertools import pairwise
+from collections.abc import Iterator, Mapping
+from itertools import groupby, pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,6 +28,19 @@ def cut(sites: pd.DataFrame, n_samples: int, plan: Plan, targets: Tables) -> lis
     count = min(plan.settings.blocks or 1 + len(sites) * n_samples // BLOCK_VALUES, len(starts))
     edges = np.unique(starts[np.searchsorted(starts, np.linspace(0, len(sites), count + 1))]).tolist()
     return [slice(first, stop) for first, stop in pairwise(edges)]
+
+
+def parts(blocks: list[slice], n_samples: int) -> Iterator[tuple[slice, dict[str, Any]]]:
+    """Runs of blocks that one task can hold: the rows of each, and its blocks' `numbers` and `edges` within it."""
+    for _, members in groupby(enumerate(blocks, 1), lambda block: block[1].start * n_samples // PART_VALUES):
+        numbers, rows = zip(*members, strict=True)
+        edges = np.array([rows[0].start, *(each.stop for each in rows)])
+        yield slice(rows[0].start, rows[-1].stop), {"numbers": numbers, "edges": edges - edges[0]}
+
+
+def blocks_of(part: Mapping[str, Any]) -> dict[int, slice]:
+    """Each block's rows within the part, by its number."""
+    return {number: slice(*rows) for number, rows in zip(part["numbers"], pairwise(part["edges"]), strict=True)}
 
 
 def sample_batches(n_samples: int, n_sites: int, values: int, least: int = 1) -> list[slice]:

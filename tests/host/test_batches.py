@@ -1,13 +1,16 @@
 """Ingest gives the same blocks, samples and QC however its work is shared out."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from epiloom import simulate, store
+from epiloom import cuts, simulate, store
 from epiloom.cohort import Cohort
 from epiloom.options.params import merge
-from epiloom.steps import assemble, files, ingest, layout, turning
+from epiloom.readers import spill, text
+from epiloom.steps import assemble, files, ingest, layout, regrouping
 from epiloom.steps.plan import plan
 
 
@@ -67,19 +70,41 @@ def reads(folder):
 def test_files_give_the_same_in_any_batches(tmp_path, monkeypatch, write):
     run = write(tmp_path / "in")
     files.ingest(run, tmp_path / "whole", 1)
-    monkeypatch.setattr(layout, "PART_VALUES", 20_000)
+    monkeypatch.setattr(cuts, "PART_VALUES", 20_000)
     in_batches(run, [1, 9, 2, 12], tmp_path / "apart")
     whole = contents(tmp_path / "whole")
     assert [name for name, *_ in whole["samples"]] == run.sheet.samples
     assert contents(tmp_path / "apart") == whole
 
 
-def test_a_matrix_is_turned_into_its_columns_in_groups(tmp_path, monkeypatch):
-    cohort = simulate.cohort(3000, 23)
-    monkeypatch.setattr(turning, "PART_VALUES", 20_000)
-    monkeypatch.setattr(turning, "BATCH_VALUES", 7000)
-    ingest.ingest(planned(cohort.write(tmp_path / "in"), "methylseg"), tmp_path / "out", 2)
-    samples = [each for path in sorted(tmp_path.glob("out/samples/*")) for each in store.load_samples(path)]
-    assert [each.name for each in samples] == cohort.sheet["sample"].tolist()
-    assert samples[-1].sites["probe"].tolist() == cohort.sites["probe"].tolist()
-    np.testing.assert_allclose(np.column_stack([each.beta for each in samples]), cohort.beta, atol=6e-6)
+@pytest.mark.parametrize("scale", [lambda beta: beta, lambda beta: 100 * beta, lambda beta: np.log2(beta / (1 - beta))])
+def test_a_matrix_gives_the_same_in_any_slabs_parts_and_groups(tmp_path, monkeypatch, scale):
+    """Its rows are in no order, some share a position, and some are masked."""
+    cohort = simulate.cohort(3000, 23, missing=0.1)
+    sites = cohort.sites.assign(pos=cohort.sites["pos"].mask(cohort.sites.index % 50 == 1).ffill().astype(int))
+    rows = np.random.default_rng(1).permutation(len(sites))
+    options = replace(cohort, sites=sites.iloc[rows], beta=scale(cohort.beta[rows])).write(tmp_path / "in")
+    masked = sites.index % 7 == 0
+    sites.loc[masked, "probe"].to_csv(tmp_path / "mask.txt", index=False)
+    run = planned(options | {"mask": str(tmp_path / "mask.txt")}, "remedy,methylseg")
+    ingest.ingest(run, tmp_path / "whole", 1)
+
+    monkeypatch.setattr(text, "CHUNK_BYTES", 10_000)
+    monkeypatch.setattr(spill, "SLAB", 50_000)
+    monkeypatch.setattr(cuts, "PART_VALUES", 20_000)
+    monkeypatch.setattr(cuts, "BATCH_VALUES", 7000)
+    ingest.ingest(run, out := tmp_path / "apart", 2, apart=True)
+    record = Cohort.load(out / "cohort.json")
+    for slab in out.glob("slabs/*"):
+        regrouping.scatter(record, out / "routes.zip", slab, out / "scattered")
+    for part in out.glob("parts/*"):
+        regrouping.arrange(run, record, part, list(out.glob(f"scattered/pieces/{part.stem}.*")), out, 2)
+    groups = {piece.name.partition(".")[0] for piece in out.glob("pieces/*")}
+    for group in groups:
+        regrouping.join(record, out / "sites.zip", list(out.glob(f"pieces/{group}.*")), out, 2)
+    assert min(len(groups), len(list(out.glob("slabs/*"))), len(list(out.glob("parts/*")))) > 2
+    assert contents(out) == contents(tmp_path / "whole")
+
+    expected = pd.DataFrame(cohort.beta[~masked]).groupby([sites[key][~masked].to_numpy() for key in ("chrom", "pos")])
+    missing = store.load(out / "qc.zip")["samples"]["missing"]
+    np.testing.assert_allclose(missing, expected.mean().isna().mean(), rtol=1e-12)

@@ -81,7 +81,7 @@ def test_numbers_are_those_that_python_reads(tmp_path_factory, values, form):
     folder = tmp_path_factory.mktemp("numbers")
     cells = [form.format(value) for value in values]
     (folder / "m.csv").write_text("probe,a\n" + "".join(f"cg{i:08},{cell}\n" for i, cell in enumerate(cells)))
-    read = matrix.read_matrix(layout.read_layout(folder / "m.csv", "hg19"), ["a"], 0.01, folder, 1)
+    read = matrix.read_matrix(layout.read_layout(folder / "m.csv", "hg19"), ["a"], 0.01, spill.Spill(folder), 1)
     np.testing.assert_allclose(
         read.rows(np.arange(len(cells)))[:, 0], np.array(cells, dtype=float), rtol=1e-7, atol=1e-16
     )

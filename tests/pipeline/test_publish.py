@@ -19,7 +19,8 @@ def test_results_reach_a_file_system_that_is_not_local(tmp_path):
         def store = java.nio.file.FileSystems.newFileSystem(file('store.zip'), [create: 'true'])
         def runs = [['first', 'a/x.tsv'], ['second', 'b/y.tsv'], ['second', 'b/y.tsv']]
         runs.each { run, name ->
-            Publish.replace([(name): file("${run}/table"), 'run.json': file("${run}/run.json")], store.getPath('/out'), 's')
+            def files = [(name): file("${run}/table"), 'run.json': file("${run}/run.json")]
+            Publish.replace(files, store.getPath('/out'), 's')
         }
         store.close()
     }""")

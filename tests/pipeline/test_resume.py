@@ -27,7 +27,7 @@ def history(tmp_path_factory, cohort, example):
     options = replace(cohort, sheet=sheet.rename(columns={"group": AWKWARD})).write(folder / AWKWARD)
     options |= {"phenotype": AWKWARD, "baseline": "007", "engines": f"{ENGINES},example"}
     direct = launcher.epiloom("run", *words(options))
-    options |= {"blocks": 2, "task_mb": 1, "outdir": outdir}
+    options |= {"blocks": 2, "task_mb": 0.5, "outdir": outdir}
 
     killed = launcher.start("run", ROOT, "-with-trace", launcher.trace, *words(options))
     while not (launcher.trace.exists() and ":FIT" in launcher.trace.read_text()):
@@ -59,7 +59,9 @@ def test_a_killed_run_publishes_nothing_and_resumes_to_the_tables_of_epiloom_run
 
 
 def test_blocks_fan_out(history):
-    assert {"FIT (remedy 1/2)", "FIT (remedy 2/2)", "TURN (2/2)", "JOIN (1)"} < set(history.unchanged.names("CACHED"))
+    assert {"FIT (remedy 1/2)", "FIT (remedy 2/2)", "SCATTER (1/1)", "ARRANGE (1/1)", "JOIN (1)"} < set(
+        history.unchanged.names("CACHED")
+    )
 
 
 def test_paths_and_values_arrive_as_typed(history):

@@ -37,26 +37,34 @@ def _calls() -> list[Stored]:
 
 
 @click.command()
-@click.option("--apart", is_flag=True, help="Leave the samples to `turn` and `join`")
+@click.option("--apart", is_flag=True, help="Leave blocks and samples to `scatter`, `arrange` and `join`")
 def matrix(apart: bool) -> None:
     """Read a matrix, check it, and write it as blocks and samples."""
     from epiloom.steps import ingest
 
-    (ingest.read if apart else ingest.ingest)(_plan(with_files=True), OUT, threads())
+    ingest.ingest(_plan(with_files=True), OUT, threads(), apart)
 
 
-def turn() -> None:
-    """Cut a batch of a matrix's blocks into a piece for each group of samples."""
-    from epiloom.steps import turning
+def scatter() -> None:
+    """Cut a slab of a matrix's rows into a piece for each part of the genome."""
+    from epiloom.steps import regrouping
 
-    turning.turn(_cohort(), sorted(Path("blocks").iterdir()), OUT)
+    (slab,) = Path("slab").iterdir()
+    regrouping.scatter(_cohort(), Path("routes.zip"), slab, OUT)
+
+
+def arrange() -> None:
+    """Put one part's rows in order as blocks, and cut them into a piece for each group of samples."""
+    from epiloom.steps import regrouping
+
+    regrouping.arrange(_plan(), _cohort(), Path("part.zip"), list(Path("pieces").iterdir()), OUT, threads())
 
 
 def join() -> None:
     """Join all pieces of one group into samples."""
-    from epiloom.steps import turning
+    from epiloom.steps import regrouping
 
-    turning.join(_cohort(), Path("sites.zip"), list(Path("pieces").iterdir()), OUT, threads())
+    regrouping.join(_cohort(), Path("sites.zip"), list(Path("pieces").iterdir()), OUT, threads())
 
 
 @click.command()
@@ -115,12 +123,11 @@ def assemble() -> None:
     """Join all pieces of one part of the genome into blocks."""
     from epiloom.steps import assemble
 
-    (part,) = Path("part").iterdir()
-    assemble.assemble(_plan(), _cohort(), part, list(Path("pieces").iterdir()), OUT, threads())
+    assemble.assemble(_plan(), _cohort(), Path("part.zip"), list(Path("pieces").iterdir()), OUT, threads())
 
 
 main = executable(
     "Read and check the input, and cut it into blocks and samples.",
-    *(matrix, turn, join),
+    *(matrix, scatter, arrange, join),
     *(read, merge, tally, lay_out, split, check, assemble),
 )

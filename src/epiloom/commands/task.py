@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 import click
 
-from epiloom.cli import collect_less, user_errors
+from epiloom.cli import tune_memory, user_errors
 from epiloom.errors import InputError
 from epiloom.parallel import each
 from epiloom.version import __version__
@@ -32,7 +32,7 @@ def executable(description: str, *steps: Callable[[], None] | click.Command) -> 
     def main(context: click.Context, pipeline: str, threads: int) -> None:
         # Before numpy loads. BLAS's own threads would change the last bits of a result.
         os.environ.update(dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
-        collect_less()
+        tune_memory()
         context.obj = threads
         context.with_resource(_running())
         if pipeline != __version__:

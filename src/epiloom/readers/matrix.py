@@ -50,16 +50,16 @@ class Matrix:
         return self.spill.read(rows * len(self.samples), len(self.samples))
 
 
-def read_matrix(layout: Layout, samples: Sequence[str], detection_p: float, scratch: Path, threads: int) -> Matrix:
+def read_matrix(layout: Layout, samples: Sequence[str], detection_p: float, spill: Spill, threads: int) -> Matrix:
     """This thread decompresses, others parse, and one writes."""
     if layout.samples_in_rows:
-        parts = _turned(layout, samples, scratch, threads)
+        parts = _turned(layout, samples, spill.folder, threads)
     else:
         column = dict(layout.columns)
         tested = [i for i, name in enumerate(samples) if name in layout.detection]
         wanted = [column[name] for name in samples] + [layout.detection[samples[i]] for i in tested]
         parts = (_detected(part, len(samples), tested, detection_p) for part in _parts(layout, wanted, threads))
-    spill, extent, failed = Spill(scratch), Extent(len(samples)), 0
+    extent, failed = Extent(len(samples)), 0
     keys, lines, empty = [], [], []
 
     def written(part: Part) -> Part:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from epiloom import store
 from epiloom.cohort import Cohort, Plan
-from epiloom.cuts import BATCH_VALUES, sample_batches
+from epiloom.cuts import BATCH_VALUES, blocks_of, sample_batches
 from epiloom.data import Array, Block, Sample
 from epiloom.design import build_design
 from epiloom.parallel import each
@@ -77,8 +77,8 @@ def assemble(plan: Plan, cohort: Cohort, part: Path, pieces: Sequence[Path], out
     passed = np.array([name not in cohort.excluded for name in cohort.sheet.samples])
     design = build_design(cohort.sheet.keep(np.compress(passed, cohort.sheet.samples).tolist()), cohort.roles)
 
-    def write(i: int) -> None:
-        rows = slice(*items["edges"][i : i + 2])
+    def write(numbered: tuple[int, slice]) -> None:
+        number, rows = numbered
         sites = items["sites"].iloc[rows]
         if cohort.run.counts and not plan.screens:
             # Done here once, and not by every round; but a screen's reference is made from the plain fractions.
@@ -88,9 +88,9 @@ def assemble(plan: Plan, cohort: Cohort, part: Path, pieces: Sequence[Path], out
             )
         else:
             block = _block(sites, np.array([column[rows] for column in columns]), settings.min_coverage, settings.clip)
-        store.save_block(out / "blocks" / f"{items['numbers'][i]:05}.arrow", block)
+        store.save_block(out / "blocks" / f"{number:05}.arrow", block)
 
-    each(write, range(len(items["numbers"])), threads)
+    each(write, blocks_of(items).items(), threads)
 
 
 def _sharing_sites(samples: Sequence[Stored], n_sites: int, threads: int) -> Iterator[list[Stored]]:

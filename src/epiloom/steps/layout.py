@@ -2,15 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from epiloom import qc, store
+from epiloom import cuts, qc, store
 from epiloom.cohort import Cohort, Plan, Source
-from epiloom.cuts import PART_VALUES, cut
 from epiloom.data import Array, Tables
 from epiloom.design import build_design
 from epiloom.errors import InputError
@@ -101,15 +99,11 @@ def _covered_sites(plan: Plan, cohort: Cohort, sites: pd.DataFrame, tallies: Seq
     return passing[0] if cohort.run.counts or plan.screens else ~failing
 
 
-def _save_parts(plan: Plan, cohort: Cohort, sites: pd.DataFrame, targets: Tables, out: Path) -> list[Array]:
+def _save_parts(plan: Plan, cohort: Cohort, sites: pd.DataFrame, targets: Tables, out: Path) -> list[list[int]]:
     """Returns the first and the stop row of each part."""
     note_empty_targets(cohort, sites, targets)
-    n_samples, parts = len(cohort.sheet.samples), []
-    blocks = enumerate(cut(sites, n_samples, plan, targets), 1)
-    for _, members in groupby(blocks, lambda block: block[1].start * n_samples // PART_VALUES):
-        numbers, rows = zip(*members, strict=True)
-        edges = np.array([rows[0].start, *(each.stop for each in rows)])
-        parts.append(edges[[0, -1]])
-        part = {"sites": sites.iloc[edges[0] : edges[-1]], "edges": edges - edges[0], "numbers": numbers}
-        store.save(out / "parts" / f"{len(parts):05}.zip", part)
-    return parts
+    n_samples, spans = len(cohort.sheet.samples), []
+    for number, (rows, part) in enumerate(cuts.parts(cuts.cut(sites, n_samples, plan, targets), n_samples), 1):
+        store.save(out / "parts" / f"{number:05}.zip", part | {"sites": sites.iloc[rows]})
+        spans.append([rows.start, rows.stop])
+    return spans

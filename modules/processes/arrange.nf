@@ -1,0 +1,18 @@
+// Put one part of a matrix in order as blocks, and cut them into a piece for each group of samples.
+process ARRANGE {
+    tag "${batch.number}/${batch.of}"
+    label 'epiloom_batch'
+    container "${step.image}"
+
+    input:
+    tuple val(step), path('plan.json'), path('cohort.json'), val(batch), path('part.zip'), path('pieces/*')
+
+    output:
+    path 'out/blocks/*', emit: blocks, optional: true
+    tuple val(batch), path('out/pieces/*'), emit: pieces, optional: true
+
+    script:
+    """
+    epiloom-ingest --pipeline ${step.version} --threads ${task.cpus} arrange
+    """
+}
