@@ -24,10 +24,9 @@ def fileBatches(files, limit) {
     return batched(ordered, inParallel(ordered) { path -> path.size() }, limit)
 }
 
-// [batch, file] for each file of an output.
-def numbered(files) {
-    def ordered = listed(files).toSorted { path -> path.name }
-    return ordered.indexed().collect { index, path -> [[number: index + 1, of: ordered.size()], path] }
+// [batch, item] for each item.
+def numbered(items) {
+    return items.indexed().collect { index, item -> [[number: index + 1, of: items.size()], item] }
 }
 
 def blockBytes(options) {
@@ -45,7 +44,7 @@ def fileBytes(options) {
 
 // An output that may be one file or several.
 def listed(files) {
-    return files instanceof Path ? [files] : files.toList()
+    return files instanceof Path ? [files] : files.toSorted { path -> path.name }
 }
 
 // One item, [files], once the channel has ended.
@@ -53,14 +52,19 @@ def together(outputs) {
     return outputs.flatMap { files -> listed(files) }.toList().map { files -> [files] }
 }
 
-// From [batch, file] to one item, [files], and to none if a batch was lost.
+// From [batch, files] to one list of them all, and to nothing if a batch was lost.
 def whole(outputs) {
-    return gathered(outputs.map { batch, path -> ['all', batch, path] }).map { row -> row.tail() }
+    return gathered(outputs.map { batch, files -> ['all', batch, files] }).map { row -> row[1].collectMany { files -> listed(files) } }
 }
 
-// From each batch's [batch, pieces] to [key, pieces], where a piece's name begins with its key.
+// From each batch's [batch, pieces] to [batch, pieces] for each key that the pieces' names begin with.
 def regrouped(outputs) {
-    return gathered(outputs.flatMap { batch, pieces -> listed(pieces).collect { piece -> [piece.simpleName, batch, piece] } })
+    return whole(outputs).flatMap { pieces -> numbered(pieces.groupBy { piece -> piece.simpleName }.sort().values().toList()) }
+}
+
+// From an output of parts and their pieces to [batch, part, pieces].
+def withParts(parts, pieces) {
+    return parts.flatMap { paths -> numbered(listed(paths)) }.join(regrouped(pieces))
 }
 
 // From [key, batch, file] to [key, files], as soon as a key's batches are all there, and never if one was lost.

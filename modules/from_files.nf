@@ -6,7 +6,7 @@ include { READ } from './processes/read'
 include { READ_ALL } from './processes/read_all'
 include { SPLIT } from './processes/split'
 include { TALLY } from './processes/tally'
-include { batched; blockBytes; fileBytes; inParallel; listed; regrouped; whole } from './batches'
+include { batched; blockBytes; fileBytes; inParallel; whole; withParts } from './batches'
 include { located; refuseMissing; sizeOf; stageable } from './staging'
 
 // The steps of src/epiloom/steps/files.py.
@@ -39,19 +39,18 @@ workflow FROM_FILES {
     }
     drafted = told.combine(MERGE.out.draft).combine(MERGE.out.merged)
     TALLY(drafted.combine(runs.many.combine(batches).filter { row -> row[0].record.needs_blocks }.map { row -> row.tail() }))
-    tallies = whole(TALLY.out).mix(runs.many.filter { run -> !run.record.needs_blocks }.map { _run -> [[]] })
-    LAY_OUT(drafted.combine(MERGE.out.targets).combine(tallies))
+    tallies = whole(TALLY.out).mix(runs.many.filter { run -> !run.record.needs_blocks }.map { _run -> [] })
+    LAY_OUT(drafted.combine(MERGE.out.targets).combine(tallies.map { files -> [files] }))
     SPLIT(told.combine(MERGE.out.merged).combine(LAY_OUT.out.layout).combine(batches))
-    CHECK(told.combine(LAY_OUT.out.layout).combine(whole(SPLIT.out.checks)))
-    parts = LAY_OUT.out.parts.flatMap { paths -> listed(paths).collect { part -> [part.simpleName, part] } }
-    ASSEMBLE(told.combine(CHECK.out.cohort).combine(parts.join(regrouped(SPLIT.out.pieces)).map { row -> row.tail() }))
+    CHECK(told.combine(LAY_OUT.out.layout).combine(whole(SPLIT.out.checks).map { files -> [files] }))
+    ASSEMBLE(told.combine(CHECK.out.cohort).combine(withParts(LAY_OUT.out.parts, SPLIT.out.pieces)))
 
     cohort = READ_ALL.out.cohort.mix(CHECK.out.cohort)
     qc = READ_ALL.out.qc.mix(CHECK.out.qc)
     targets = READ_ALL.out.targets.mix(MERGE.out.targets)
     annotation = READ_ALL.out.annotation.mix(MERGE.out.annotation)
-    blocks = READ_ALL.out.blocks.mix(ASSEMBLE.out)
-    samples = READ_ALL.out.samples.mix(SPLIT.out.samples)
+    blocks = READ_ALL.out.blocks.mix(whole(ASSEMBLE.out))
+    samples = READ_ALL.out.samples.mix(whole(SPLIT.out.samples))
 
     emit:
     cohort

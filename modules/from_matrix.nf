@@ -2,7 +2,7 @@ include { ARRANGE } from './processes/arrange'
 include { JOIN } from './processes/join'
 include { MATRIX } from './processes/matrix'
 include { SCATTER } from './processes/scatter'
-include { blockBytes; numbered; regrouped } from './batches'
+include { blockBytes; listed; numbered; regrouped; whole; withParts } from './batches'
 
 // One file can only be read in order, so that is all that one task does with a large matrix. The other steps are
 // those of src/epiloom/steps/regrouping.py.
@@ -14,21 +14,15 @@ workflow FROM_MATRIX {
     MATRIX(source.map { run -> [run.step, run.ingest, run.files, run.files.sum { path -> path.size() } > blockBytes(run.options)] })
     cohort = MATRIX.out.cohort
     told = source.map { run -> run.step }.combine(cohort)
-    SCATTER(told.combine(MATRIX.out.routes).combine(MATRIX.out.slabs.flatMap { slabs -> numbered(slabs) }))
-    parts = MATRIX.out.parts.flatMap { paths -> numbered(paths).collect { row -> [row[1].simpleName] + row } }
-    ARRANGE(
-        source
-            .map { run -> [run.step, run.ingest] }
-            .combine(cohort)
-            .combine(parts.join(regrouped(SCATTER.out)).map { row -> row.tail() })
-    )
-    JOIN(told.combine(MATRIX.out.sites).combine(regrouped(ARRANGE.out.pieces).map { row -> row.tail() }))
+    SCATTER(told.combine(MATRIX.out.routes).combine(MATRIX.out.slabs.flatMap { slabs -> numbered(listed(slabs)) }))
+    ARRANGE(source.map { run -> [run.step, run.ingest] }.combine(cohort).combine(withParts(MATRIX.out.parts, SCATTER.out)))
+    JOIN(told.combine(MATRIX.out.sites).combine(regrouped(ARRANGE.out.pieces)))
 
     qc = MATRIX.out.qc
     targets = MATRIX.out.targets
     annotation = MATRIX.out.annotation
-    blocks = MATRIX.out.blocks.mix(ARRANGE.out.blocks)
-    samples = MATRIX.out.samples.mix(JOIN.out)
+    blocks = MATRIX.out.blocks.mix(whole(ARRANGE.out.blocks))
+    samples = MATRIX.out.samples.mix(whole(JOIN.out))
 
     emit:
     cohort

@@ -8,7 +8,7 @@ process ARRANGE {
     tuple val(step), path('plan.json'), path('cohort.json'), val(batch), path('part.zip'), path('pieces/*')
 
     output:
-    path 'out/blocks/*', emit: blocks, optional: true
+    tuple val(batch), path('out/blocks/*'), emit: blocks, optional: true
     tuple val(batch), path('out/pieces/*'), emit: pieces, optional: true
 
     script:

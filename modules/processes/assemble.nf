@@ -1,13 +1,14 @@
 // Join all samples' pieces of one part of the genome into blocks.
 process ASSEMBLE {
+    tag "${batch.number}/${batch.of}"
     label 'epiloom_batch'
     container "${step.image}"
 
     input:
-    tuple val(step), path('plan.json'), path('cohort.json'), path('part.zip'), path('pieces/*')
+    tuple val(step), path('plan.json'), path('cohort.json'), val(batch), path('part.zip'), path('pieces/*')
 
     output:
-    path 'out/blocks/*'
+    tuple val(batch), path('out/blocks/*')
 
     script:
     """

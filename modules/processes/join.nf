@@ -1,13 +1,14 @@
 // Join all pieces of one group into samples.
 process JOIN {
+    tag "${batch.number}/${batch.of}"
     label 'epiloom_batch'
     container "${step.image}"
 
     input:
-    tuple val(step), path('cohort.json'), path('sites.zip'), path('pieces/*')
+    tuple val(step), path('cohort.json'), path('sites.zip'), val(batch), path('pieces/*')
 
     output:
-    path 'out/samples/*'
+    tuple val(batch), path('out/samples/*')
 
     script:
     """

@@ -11,7 +11,7 @@ process SPLIT {
     output:
     tuple val(batch), path('out/pieces/*'), emit: pieces, optional: true
     tuple val(batch), path('out/checks/*'), emit: checks
-    path 'out/samples/*', emit: samples, optional: true
+    tuple val(batch), path('out/samples/*'), emit: samples, optional: true
 
     script:
     """

@@ -76,15 +76,19 @@ def test_a_probe_without_values_is_left_out_with_its_reason(study):
     assert found.left_out("missing in every sample").names == ["cg90000000"]
 
 
-@given(st.lists(st.floats(0, 1), min_size=1, max_size=40), st.sampled_from(["{!r}", "{:.3f}", "{:.20f}", "{:e}"]))
+@given(
+    st.lists(st.floats(0, 1) | st.floats(-20, 20), min_size=1, max_size=40),
+    st.sampled_from(["{!r}", "{:.3f}", "{:.16f}", "{:.17f}", "{:.18f}", "{:.20f}", "{:e}"]),
+)
 def test_numbers_are_those_that_python_reads(tmp_path_factory, values, form):
+    """A line's last cell takes the general path, and the others may take the short one."""
     folder = tmp_path_factory.mktemp("numbers")
     cells = [form.format(value) for value in values]
-    (folder / "m.csv").write_text("probe,a\n" + "".join(f"cg{i:08},{cell}\n" for i, cell in enumerate(cells)))
-    read = matrix.read_matrix(layout.read_layout(folder / "m.csv", "hg19"), ["a"], 0.01, spill.Spill(folder), 1)
-    np.testing.assert_allclose(
-        read.rows(np.arange(len(cells)))[:, 0], np.array(cells, dtype=float), rtol=1e-7, atol=1e-16
-    )
+    (folder / "m.csv").write_text("probe,a,b\n" + "".join(f"cg{i:08},{cell},{cell}\n" for i, cell in enumerate(cells)))
+    read = matrix.read_matrix(layout.read_layout(folder / "m.csv", "hg19"), ["a", "b"], 0.01, spill.Spill(folder), 1)
+    first, last = read.rows(np.arange(len(cells))).T
+    np.testing.assert_array_equal(first, last)
+    np.testing.assert_allclose(last, np.array(cells, dtype=float), rtol=1e-7, atol=1e-16)
 
 
 @pytest.mark.parametrize("way", ["tabs", "samples in rows"])

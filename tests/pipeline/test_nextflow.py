@@ -86,6 +86,23 @@ def test_another_pipeline_includes_the_workflow(tmp_path):
     assert not (tmp_path / "results").exists()
 
 
+def test_a_lost_task_gives_no_results_even_if_failures_are_ignored(tmp_path):
+    """A stored model needs no blocks, so only the samples of the second batch would be missing."""
+    options = sequence(8000, 8).write(tmp_path / "reads") | {"engines": "methylseg"}
+    launcher = Launcher(tmp_path, OLDEST)
+    direct = launcher.epiloom("run", *words(options))
+    options |= {"methylseg.model": tmp_path / "direct" / "methylseg" / "model", "task_mb": 0.5}
+    (tmp_path / "lose.config").write_text("""process { withName: 'SPLIT' {
+        errorStrategy = 'ignore'
+        beforeScript = { task.tag.startsWith('2/') ? 'exit 1' : '' }
+    } }""")
+    done = launcher.run("-c", "lose.config", *words(options))
+    assert any(name.startswith("SPLIT (1/") for name in done.names())
+    assert not (tmp_path / "results").exists()
+    launcher.run("-resume", *words(options))
+    assert differing(tables(tmp_path / "results"), direct) == []
+
+
 def test_bad_input_ends_the_output_and_only_a_killed_task_is_retried(tmp_path, cohort):
     """The first attempt at planning is killed as if out of memory; the second finds the mistakes."""
     wrapper = tmp_path / "bin" / "epiloom-plan"

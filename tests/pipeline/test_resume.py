@@ -59,7 +59,7 @@ def test_a_killed_run_publishes_nothing_and_resumes_to_the_tables_of_epiloom_run
 
 
 def test_blocks_fan_out(history):
-    assert {"FIT (remedy 1/2)", "FIT (remedy 2/2)", "SCATTER (1/1)", "ARRANGE (1/1)", "JOIN (1)"} < set(
+    assert {"FIT (remedy 1/2)", "FIT (remedy 2/2)", "SCATTER (1/1)", "ARRANGE (1/1)", "JOIN (1/1)"} < set(
         history.unchanged.names("CACHED")
     )
 

@@ -24,13 +24,9 @@ from epiloom.steps.cohort import close_cohort
 def split(plan: Plan, merged: Path, layout: Path, samples: Sequence[Stored], out: Path, threads: int) -> None:
     """`samples` are consecutive in the sheet. A piece holds their bare values in one part, one after another."""
     union, items = Merged.load(merged), store.load(layout)
-    run, kept = (
-        Cohort.model_validate(items["cohort"]).run,
-        np.unpackbits(items["kept"], count=len(union.sites)).view(bool),
-    )
-    pieces = [
-        out / "pieces" / f"{number:05}.{samples[0].column:05}.raw" for number in range(1, len(items["parts"]) + 1)
-    ]
+    run, first_column = Cohort.model_validate(items["cohort"]).run, samples[0].column
+    kept = np.unpackbits(items["kept"], count=len(union.sites)).view(bool)
+    pieces = [out / "pieces" / f"{part + 1:05}.{first_column:05}.raw" for part in range(len(items["parts"]))]
     for piece in pieces:
         piece.parent.mkdir(parents=True, exist_ok=True)
         piece.touch()
@@ -43,7 +39,7 @@ def split(plan: Plan, merged: Path, layout: Path, samples: Sequence[Stored], out
         used = values.compress(kept, axis=0) if pieces and run.n_cpgs < len(kept) else values
         for piece, (first, stop) in zip(pieces, items["parts"], strict=True):
             with piece.open("r+b") as file:
-                file.seek((stored.column - samples[0].column) * used[first:stop].nbytes)
+                file.seek((stored.column - first_column) * used[first:stop].nbytes)
                 file.write(used[first:stop].data)
         return values
 

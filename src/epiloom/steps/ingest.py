@@ -138,18 +138,13 @@ def _present(matrix: Matrix, genome: Genome) -> Array:
     """At how many sites each sample has a value. Only the rows that are dropped or averaged are read again."""
 
     def count(read: Callable[[Array], Array], rows: Array) -> Array:
-        step = 1 + BLOCK_VALUES // len(matrix.samples)
-        return np.sum(
-            [(~np.isnan(read(rows[first : first + step]))).sum(axis=0) for first in range(0, len(rows), step)], axis=0
-        )
+        strips = np.array_split(rows, 1 + len(rows) * len(matrix.samples) // BLOCK_VALUES)
+        return np.sum([(~np.isnan(read(strip))).sum(axis=0) for strip in strips], axis=0)
 
     alone, others = np.diff(genome.offsets) == 1, np.ones(len(matrix.keys), dtype=bool)
     others[genome.rows[genome.offsets[:-1][alone]]] = False
-    return (
-        matrix.extent.present
-        - count(matrix.rows, np.flatnonzero(others))
-        + count(genome.values, np.flatnonzero(~alone))
-    )
+    averaged = count(genome.values, np.flatnonzero(~alone))
+    return matrix.extent.present - count(matrix.rows, np.flatnonzero(others)) + averaged
 
 
 def _note_clipped(subset: Block, cohort: Cohort) -> None:
