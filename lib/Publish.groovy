@@ -1,5 +1,6 @@
 import groovy.json.JsonException
 import groovy.json.JsonSlurperClassic
+import java.nio.file.Files
 import java.nio.file.Path
 import java.time.ZoneOffset
 import java.time.ZonedDateTime
@@ -15,6 +16,7 @@ class Publish {
 
     static final String RECORD = 'run.json' // the last file in and the first out
     static final int TRANSFERS = 32
+    static final long MOST_COPIED = 1_000_000_000 // bytes; a biobank's results take longer to copy than to compute
     static final DateTimeFormatter STAMP = DateTimeFormatter.ofPattern("yyyy-MM-dd'T'HHmmss.SSSSSS")
 
     /** `files` holds each result by its name in `outdir`. */
@@ -43,7 +45,24 @@ class Publish {
     }
 
     private static void copy(Map<String, Path> files, List<String> names, Path folder) {
-        [names, [RECORD]].each { some -> inParallel(some) { name -> files[name].copyTo(prepared(folder.resolve(name))) } }
+        def large = folder.scheme == 'file' && files[RECORD].scheme == 'file' && inParallel(names) { files[it].size() }.sum(0L) > MOST_COPIED
+        inParallel(names) { name ->
+            def target = prepared(folder.resolve(name))
+            large && linked(files[name], target) || files[name].copyTo(target)
+        }
+        files[RECORD].copyTo(prepared(folder.resolve(RECORD)))
+    }
+
+    /** Read-only, since an edit would also change the task's file, which a resumed run publishes again. */
+    private static boolean linked(Path source, Path target) {
+        try {
+            Files.createLink(target, source)
+        }
+        catch (IOException | UnsupportedOperationException ignored) {
+            return false // another disk, or another user's file
+        }
+        target.toFile().setReadOnly()
+        return true
     }
 
     /** The files that the run in this folder says it wrote. Anything else there is the user's. */

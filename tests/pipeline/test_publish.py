@@ -30,3 +30,19 @@ def test_results_reach_a_file_system_that_is_not_local(tmp_path):
     earlier = {name.split("/", 3)[3]: files.pop(name) for name in list(files) if ".earlier" in name}
     assert files == {"out/b/y.tsv": "second", "out/run.json": (tmp_path / "second" / "run.json").read_text()}
     assert earlier == {"a/x.tsv": "first", "run.json": (tmp_path / "first" / "run.json").read_text()}
+
+
+def test_only_large_results_are_linked_and_those_are_read_only(tmp_path):
+    (tmp_path / "run.json").write_text("{}")
+    for name, size in [("small", 10), ("large", 1_100_000_000)]:
+        with (tmp_path / name).open("w") as sparse:
+            sparse.truncate(size)
+    (tmp_path / "check.nf").write_text("""workflow {
+        ['small', 'large'].each { name ->
+            Publish.replace(['a/table': file(name), 'run.json': file('run.json')], file("${name} out"), 's')
+        }
+    }""")
+    Launcher(tmp_path).call("-q", "run", "check.nf", "-lib", ROOT / "lib")
+    small, large = (tmp_path / f"{name} out" / "a" / "table" for name in ("small", "large"))
+    assert not small.samefile(tmp_path / "small") and small.stat().st_mode & 0o200
+    assert large.samefile(tmp_path / "large") and not large.stat().st_mode & 0o222
