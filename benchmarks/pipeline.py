@@ -32,6 +32,7 @@ FANNED_OUT = [
 # How the other processes' work grows; with the number of values unless named here.
 GROWTH = dict.fromkeys(["GATHER", "TRAIN"], MORE_CPGS)
 GROWTH |= dict.fromkeys(["LIST_FILES", "PLAN", "MERGE", "CHECK", "LEARN", "TABULATE", "FINISH", "REPORT"], MORE_SAMPLES)
+GROWTH["Publishing"] = MORE_SAMPLES  # a link for each file
 HEADINGS = ["Tasks", "Seconds", "Start-up", "Peak GB", "Projected minutes"]
 INFLATE = "import sys; from isal import igzip\nfile = igzip.open(sys.argv[1])\nwhile file.read(2**20): pass"
 
@@ -89,8 +90,8 @@ def shown(table):
 
 
 def main():
-    matrix, files = rounds(per_sample=False), rounds(per_sample=True)
     inflate = min(cost(sys.executable, "-c", INFLATE, inputs.array(CPGS, SAMPLES)["matrix"]).wall for _ in range(2))
+    matrix, files = rounds(per_sample=False), rounds(per_sample=True)
     publish(
         "pipeline",
         f"""
@@ -105,8 +106,8 @@ one after another. Queues and transfers come on top.
 {markdown(pd.DataFrame([summary("One matrix", matrix), summary("A file per sample", files)]))}
 
 One gzip stream can only be read in order. Decompressing this one and doing nothing else takes {inflate:.1f} s, which
-projects to {inflate * MORE_CPGS * MORE_SAMPLES / 60:.1f} minutes. `MATRIX` also
-parses it and takes its checksum, on two cores.
+projects to {inflate * MORE_CPGS * MORE_SAMPLES / 60:.1f} minutes. `MATRIX` also parses it and takes its checksum, on
+two cores. Publishing makes hard links here; on another disk or in an object store it has to copy.
 
 {shown(matrix)}
 
