@@ -27,15 +27,16 @@ class Publish {
             return
         }
         // In an object store a move is a copy, so a folder to wait in would only double the work.
-        def ready = outdir.scheme == 'file' ? outdir.resolve(".unfinished-${session}") : null
-        if (ready) {
+        def local = outdir.scheme == 'file'
+        def ready = outdir.resolve(".unfinished-${session}")
+        if (local) {
             ready.deleteDir() // left by a run that was killed
             copy(files, names, ready)
         }
         def earlier = outdir.resolve('.earlier/' + STAMP.format(ZonedDateTime.now(ZoneOffset.UTC)))
         def old = tops(listed(outdir) + names).findAll { outdir.resolve(it).exists() }
         ((record.exists() ? [RECORD] : []) + old).each { name -> move(outdir.resolve(name), earlier.resolve(name)) }
-        if (ready) {
+        if (local) {
             (tops(names) + RECORD).each { name -> move(ready.resolve(name), outdir.resolve(name)) }
             ready.deleteDir()
         }
@@ -45,10 +46,13 @@ class Publish {
     }
 
     private static void copy(Map<String, Path> files, List<String> names, Path folder) {
-        def large = folder.scheme == 'file' && files[RECORD].scheme == 'file' && inParallel(names) { files[it].size() }.sum(0L) > MOST_COPIED
+        def local = [folder, files[RECORD]].every { it.scheme == 'file' }
+        def large = local && inParallel(names) { files[it].size() }.sum(0L) > MOST_COPIED
         inParallel(names) { name ->
             def target = prepared(folder.resolve(name))
-            large && linked(files[name], target) || files[name].copyTo(target)
+            if (!(large && linked(files[name], target))) {
+                files[name].copyTo(target)
+            }
         }
         files[RECORD].copyTo(prepared(folder.resolve(RECORD)))
     }
