@@ -64,10 +64,11 @@ def test_real_data_gives_the_tables_of_epiloom_run(tmp_path, reference_data, tab
     assert differing(ours, launcher.epiloom("run", *words(options))) == []
 
 
-def test_another_pipeline_includes_the_workflow(tmp_path):
+@pytest.mark.parametrize("release", [OLDEST, STRICT])
+def test_another_pipeline_includes_the_workflow(tmp_path, release):
     """It hands over sequenced samples and a stored model, and has parameters of the same names as ours."""
     options = sequence(8000, 8).write(tmp_path / "reads") | {"engines": "methylseg,remedy"}
-    launcher = Launcher(tmp_path)
+    launcher = Launcher(tmp_path, release)
     launcher.epiloom("run", *words(options | {"engines": "methylseg"}))
     model = shutil.copy(tmp_path / "direct" / "methylseg" / "model", tmp_path / "a $tored model")
     direct = launcher.epiloom("run", *words(options | {"methylseg.model": model}))
