@@ -42,7 +42,7 @@ def fileBytes(options) {
     return blockBytes(options) / 10
 }
 
-// An output that may be one file or several.
+// An output that may be one file or several, by name.
 def listed(files) {
     return files instanceof Path ? [files] : files.toSorted { path -> path.name }
 }

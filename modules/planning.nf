@@ -1,5 +1,6 @@
 include { PLAN; PLAN as LIST_FILES } from './processes/plan'
 include { PLAN_ENGINE } from './processes/plan_engine'
+include { listed } from './batches'
 include { filesOf; located; ownImages; readJson; sizeOf; stageable; stepOf; stored; storedJson } from './staging'
 
 // From options to what must run. The plans are stored by content, so an unchanged one reruns nothing.
@@ -23,13 +24,12 @@ workflow PLANNING {
     PLAN(given.filter { row -> row[0].matrix ? true : false }.map { values, jobs -> planning(values, jobs, []) }.mix(withFiles))
 
     planned = options.combine(PLAN.out).map { values, plan, ingest, jobs ->
-        def ordered = (jobs instanceof Path ? [jobs] : jobs).toSorted { job -> job.name }
         [
             options: values,
             plan: stored('plan.json', plan.getText('UTF-8')),
             ingest: stored('ingest.json', ingest.getText('UTF-8')),
             files: filesOf(readJson(plan).files, ''),
-            jobs: ordered.collect { job -> routed(values, job) }
+            jobs: listed(jobs).collect { job -> routed(values, job) }
         ]
     }
 

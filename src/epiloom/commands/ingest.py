@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from epiloom.commands.task import OUT, executable, named, numbered, parts, staged, threads
+from epiloom.commands.task import OUT, copies, executable, numbered, parts, staged, threads
 
 if TYPE_CHECKING:
     from epiloom.cohort import Cohort, Plan
@@ -77,11 +77,11 @@ def read(rows: tuple[int, ...], absent: tuple[int, ...], whole: bool) -> None:
 
     plan = _plan(with_files=whole)
     samples = [plan.sheet.samples[row] for row in (*rows, *absent)]
-    copies = {name: str(named(Path("calls", str(n)), plan.sample_files[name])) for n, name in enumerate(samples, 1)}
+    local = dict(zip(samples, copies("calls", [plan.sample_files[name] for name in samples]), strict=True))
     if whole:
-        files.ingest(plan.model_copy(update={"sample_files": copies}), OUT, threads())
+        files.ingest(plan.model_copy(update={"sample_files": local}), OUT, threads())
     else:
-        files.read(plan, copies, OUT, threads())
+        files.read(plan, local, OUT, threads())
 
 
 def merge() -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from epiloom.commands.task import OUT, executable, named, staged
+from epiloom.commands.task import OUT, copies, executable, staged
 from epiloom.errors import InputError
 from epiloom.options.params import Params, merge, options_of, snake
 
@@ -27,8 +27,7 @@ def run() -> None:
     from epiloom.steps.plan import plan
 
     elsewhere = [Job.model_validate_json(path.read_bytes()) for path in Path("jobs").glob("*")]
-    addresses = json.loads(Path("first.json").read_bytes())
-    first = [str(named(Path("first", str(n)), address)) for n, address in enumerate(addresses, 1)]
+    first = copies("first", json.loads(Path("first.json").read_bytes()))
     planned, jobs = plan(*_given(), {job.name: job for job in elsewhere}, first)
     # Ingest is told nothing of the engines, so that adding one does not repeat it.
     blind = planned.settings.model_copy(update={"engines": ["any"]})
@@ -45,12 +44,12 @@ def engine(key: str) -> None:
     from epiloom.jobs import plan_job
     from epiloom.steps.plan import plan_design, read_settings
 
-    params, copies = _given()
+    params, local = _given()
     settings = read_settings(params)
     name = {snake(name): name for name in (*settings.engines, settings.finder)}.get(key)
     if name is None:
         raise InputError(f"--images.{key} names neither a step nor a chosen engine ({', '.join(settings.engines)}).")
-    job = plan_job(name, options_of(params, name), plan_design(params, copies, name))
+    job = plan_job(name, options_of(params, name), plan_design(params, local, name))
     Path("job.json").write_text(job.model_dump_json(), encoding="utf-8")
 
 

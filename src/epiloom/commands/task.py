@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
@@ -64,11 +64,17 @@ def threads() -> int:
 
 
 def staged(addresses: Mapping[str, str]) -> dict[str, str]:
+    """The copy of each option's file, which Nextflow stages in the order of the options' names."""
+    options = sorted(addresses)
+    return dict(zip(options, copies("files", [addresses[key] for key in options]), strict=True))
+
+
+def copies(folder: str, addresses: Sequence[str]) -> list[str]:
     """The copy of each address, linked under its own name, which tells its format and appears in messages."""
-    return {key: str(named(Path("files", str(n)), addresses[key])) for n, key in enumerate(sorted(addresses), 1)}
+    return [str(_named(Path(folder, str(n)), address)) for n, address in enumerate(addresses, 1)]
 
 
-def named(copy: Path, address: str) -> Path:
+def _named(copy: Path, address: str) -> Path:
     link = STAGED / copy / PurePosixPath(urlsplit(address).path if address.startswith("http") else address).name
     link.parent.mkdir(parents=True, exist_ok=True)
     link.unlink(missing_ok=True)
