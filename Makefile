@@ -24,7 +24,7 @@ generated: dev
 	$(BIN)/python docs/options.py
 
 lock:
-	uv pip compile -q pyproject.toml --extra dev --universal --python-version 3.11 --no-header --no-annotate -o requirements.lock
+	uv pip compile -q --upgrade pyproject.toml --extra dev --universal --python-version 3.15 --no-header --no-annotate -o requirements.lock
 
 images: .venv/.installed
 	$(BIN)/python containers/images.py build $(ARGS)

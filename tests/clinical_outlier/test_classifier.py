@@ -79,7 +79,7 @@ def test_metrics_are_those_of_scikit_learn_with_exact_intervals():
     truth, guess = np.random.default_rng(1).choice(list("abc"), (2, 50))
     found = validation.metrics(validation.confusion(truth, guess, list("abc")), list("abc"))
     np.testing.assert_allclose(
-        found[["precision", "recall", "f1", "n"]].T, precision_recall_fscore_support(truth, guess)
+        found[["precision", "recall", "f1", "n"]].T, precision_recall_fscore_support(truth, guess, average=None)
     )
     exact = stats.binomtest(np.sum((truth == "a") & (guess == "a")), np.sum(truth == "a")).proportion_ci()
     assert found.loc[0, ["recall_low", "recall_high"]].tolist() == pytest.approx(list(exact))

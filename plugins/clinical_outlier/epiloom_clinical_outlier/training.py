@@ -62,7 +62,7 @@ def train_classifier(
 
 def candidates(seed: int) -> dict[str, Any]:
     return {
-        "logistic regression": LogisticRegression(C=0.3, max_iter=500),
+        "logistic regression": LogisticRegression(alpha=1 / 0.3, max_iter=500),
         "neural network": MLPClassifier((32,), solver="lbfgs", alpha=1.0, max_iter=150, random_state=seed),
         "random forest": RandomForestClassifier(100, max_features=0.3, random_state=seed),
         "extra trees": ExtraTreesClassifier(100, max_features=0.3, random_state=seed),

@@ -1,6 +1,5 @@
 """The same posterior as `asgn.fit_asgn`, sampled by PyMC."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,8 +30,6 @@ def sample_asgn(
     """Sample by sequential Monte Carlo, which crosses between modes where NUTS does not."""
     if problems := missing_pymc():
         raise InputError(*problems)
-    # ArviZ announces its next release, and PyTensor misses a BLAS that this model does not use.
-    warnings.filterwarnings("ignore", r"\s*ArviZ is undergoing|PyTensor could not link")
     import arviz as az
     import pymc as pm
 
@@ -51,7 +48,7 @@ def sample_asgn(
             draws, chains=chains, cores=1, random_seed=seed, progressbar=False, compute_convergence_checks=False
         )
 
-    posterior = trace.posterior[PARAMETERS]
+    posterior = trace.posterior.to_dataset()[PARAMETERS]
     posterior = posterior.assign(mean=centre + scale * posterior["mean"], sd=scale * posterior["sd"])
     table = posterior.to_dataframe()
     summary = pd.DataFrame({"mean": table.mean(), "low": table.quantile(0.025), "high": table.quantile(0.975)})
