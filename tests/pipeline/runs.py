@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.pipeline.releases import MAIN, ROOT, launcher
+from tests.pipeline.releases import CLASSIC, ROOT, launcher
 
 BIN = Path(sys.executable).parent
 ENGINES = "clinical-outlier,comethdmr,methylseg,mmcmcbayes,remedy"
@@ -53,7 +53,7 @@ class Launcher:
     """Runs in one folder, which share a work folder and a history."""
 
     folder: Path
-    release: str = MAIN
+    parser: str = CLASSIC
     env: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -62,10 +62,10 @@ class Launcher:
 
     def environment(self):
         own = {"PATH": f"{BIN}:{os.environ['PATH']}", "NXF_HOME": str(self.folder / ".home"), "NXF_ANSI_LOG": "false"}
-        return os.environ | own | self.env
+        return os.environ | own | {"NXF_SYNTAX_PARSER": self.parser} | self.env
 
     def start(self, *arguments):
-        nextflow = launcher(self.release) or unavailable(f"no Nextflow {self.release}; install Java 17 and Maven")
+        nextflow = launcher() or unavailable("no Nextflow; install Java 25 and Maven 3.10")
         self.trace.unlink(missing_ok=True)
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "start_new_session": True}
         return subprocess.Popen([nextflow, *map(str, arguments)], cwd=self.folder, env=self.environment(), **pipes)

@@ -9,14 +9,14 @@ import pytest
 
 from epiloom.inputs.arrays import public_manifest
 from epiloom.simulate import sequence
-from tests.pipeline.releases import OLDEST, ROOT, STRICT
+from tests.pipeline.releases import PARSERS, ROOT, STRICT
 from tests.pipeline.runs import BIN, ENGINES, Launcher, differing, tables, words
 
 pytestmark = [pytest.mark.nextflow, pytest.mark.xdist_group("nextflow")]
 
 
-def test_the_demo_runs_every_engine_on_the_oldest_release(tmp_path):
-    launcher = Launcher(tmp_path, OLDEST)
+def test_the_demo_runs_every_engine(tmp_path):
+    launcher = Launcher(tmp_path)
     launcher.run("-profile", "test")
     assert set(ENGINES.split(",")) < {path.name for path in (tmp_path / "results").iterdir()}
     assert differing(tables(tmp_path / "results"), launcher.epiloom("demo")) == []
@@ -64,11 +64,11 @@ def test_real_data_gives_the_tables_of_epiloom_run(tmp_path, reference_data, tab
     assert differing(ours, launcher.epiloom("run", *words(options))) == []
 
 
-@pytest.mark.parametrize("release", [OLDEST, STRICT])
-def test_another_pipeline_includes_the_workflow(tmp_path, release):
+@pytest.mark.parametrize("parser", PARSERS)
+def test_another_pipeline_includes_the_workflow(tmp_path, parser):
     """It hands over sequenced samples and a stored model, and has parameters of the same names as ours."""
     options = sequence(8000, 8).write(tmp_path / "reads") | {"engines": "methylseg,remedy"}
-    launcher = Launcher(tmp_path, release)
+    launcher = Launcher(tmp_path, parser)
     launcher.epiloom("run", *words(options | {"engines": "methylseg"}))
     model = shutil.copy(tmp_path / "direct" / "methylseg" / "model", tmp_path / "a $tored model")
     direct = launcher.epiloom("run", *words(options | {"methylseg.model": model}))
@@ -90,7 +90,7 @@ def test_another_pipeline_includes_the_workflow(tmp_path, release):
 def test_a_lost_task_gives_no_results_even_if_failures_are_ignored(tmp_path):
     """A stored model needs no blocks, so only the samples of the second batch would be missing."""
     options = sequence(8000, 8).write(tmp_path / "reads") | {"engines": "methylseg"}
-    launcher = Launcher(tmp_path, OLDEST)
+    launcher = Launcher(tmp_path)
     direct = launcher.epiloom("run", *words(options))
     options |= {"methylseg.model": tmp_path / "direct" / "methylseg" / "model", "task_mb": 0.5}
     (tmp_path / "lose.config").write_text("""process { withName: 'SPLIT' {
