@@ -3,7 +3,7 @@
 # The tests take the base image and the settings from .cache/containers when they are there.
 set -euo pipefail
 cache="$(cd "$(dirname "$0")/.." && pwd)/.cache/containers"
-base=localhost/debian-python:bookworm
+base=localhost/debian-python:3.15
 mkdir -p "$cache"
 
 apt-get update -qq
@@ -23,9 +23,12 @@ export CONTAINERS_CONF="$cache/containers.conf"
 if ! podman image exists $base; then
     root=$(mktemp -d)
     chmod 755 "$root"
-    debootstrap --variant=minbase --include=python3,python3-venv,procps bookworm "$root" >/dev/null
+    debootstrap --variant=minbase --include=procps,ca-certificates bookworm "$root" >/dev/null
     rm -r "$root"/var/cache/apt/archives/*.deb "$root"/var/lib/apt/lists/*
-    tar -C "$root" -c . | podman import --quiet --change "ENV PATH=/usr/local/bin:/usr/bin:/bin" - $base
+    # Debian's own Python is too old. hmmlearn is compiled outside the images, so it needs a recent C++ library.
+    micromamba create --quiet --yes --always-copy --channel conda-forge \
+        --prefix "$root/opt/python" --relocate-prefix /opt/python python=3.15 libstdcxx
+    tar -C "$root" -c . | podman import --quiet --change "ENV PATH=/opt/python/bin:/usr/local/bin:/usr/bin:/bin" - $base
     rm -r --one-file-system "$root"
 fi
 echo $base >"$cache/base"

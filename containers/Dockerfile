@@ -7,7 +7,7 @@
 #
 # Epiloom itself is the last layer of each, so a new release moves a few megabytes.
 
-ARG BASE=docker.io/library/python:3.11-slim-bookworm
+ARG BASE=docker.io/library/python:3.15-slim
 
 FROM ${BASE} AS core
 # Nextflow measures a task with ps.
@@ -31,12 +31,20 @@ RUN --mount=type=bind,source=wheels,target=/wheels epiloom-install jinja2 scipy 
 FROM statistics AS learning
 RUN --mount=type=bind,source=wheels,target=/wheels epiloom-install scikit-learn
 
+# Not shipped: hmmlearn has no wheel for this Python, and no image should carry a compiler.
+FROM core AS hmmlearn
+RUN --mount=type=bind,source=wheels,target=/wheels \
+    mkdir /built && if ls /wheels/hmmlearn-*.whl 2>/dev/null; then cp /wheels/hmmlearn-*.whl /built; else \
+        apt-get update && apt-get install -y --no-install-recommends g++ \
+        && pip wheel --quiet --no-deps --constraint /opt/epiloom/requirements.lock --wheel-dir /built hmmlearn; \
+    fi
+
 # Not shipped: a whole installation that compiles every kernel once. /own is Epiloom without its libraries.
 FROM learning AS warm
 COPY epiloom-*.whl /tmp/
-RUN --mount=type=bind,source=wheels,target=/wheels \
+RUN --mount=type=bind,source=wheels,target=/wheels --mount=type=bind,from=hmmlearn,source=/built,target=/built \
     epiloom-install --no-deps --no-warn-script-location --root /own /tmp/epiloom-*.whl \
-    && epiloom-install /tmp/epiloom-*.whl \
+    && epiloom-install /built/*.whl /tmp/epiloom-*.whl \
     && python -m epiloom.warm \
     && cp -r /opt/epiloom/kernels /own/opt/epiloom/ \
     && chmod -R a+rX /own
@@ -54,7 +62,7 @@ FROM statistics AS dmr
 COPY --from=warm /own/ /
 
 FROM learning AS segment
-RUN --mount=type=bind,source=wheels,target=/wheels epiloom-install hmmlearn
+RUN --mount=type=bind,from=hmmlearn,source=/built,target=/built epiloom-install --no-index /built/*.whl
 COPY --from=warm /own/ /
 
 FROM learning AS screen

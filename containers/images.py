@@ -37,8 +37,8 @@ def main() -> None:
 @main.command()
 @tool_option
 @tag_option
-@click.option("--base", help="An image with Python 3.11 or later and Bash, in place of the public one")
-@click.option("--offline", is_flag=True, help="Fetch the wheels here, for this Python, and build without a network")
+@click.option("--base", help="An image with Python 3.15 and Bash, in place of the public one")
+@click.option("--offline", is_flag=True, help="Make the wheels here, for this Python, and build without a network")
 def build(tool: str, tag: str, base: str | None, offline: bool) -> None:
     """Build localhost/epiloom-STEP:TAG for every step."""
     with tempfile.TemporaryDirectory() as folder:
@@ -49,7 +49,7 @@ def build(tool: str, tag: str, base: str | None, offline: bool) -> None:
         call(*pip, "wheel", "--no-deps", "--wheel-dir", context, ROOT)
         if offline:
             (own,) = context.glob("*.whl")
-            call(*pip, "download", "--constraint", context / "requirements.lock", "--dest", context / "wheels", own)
+            call(*pip, "wheel", "--constraint", context / "requirements.lock", "--wheel-dir", context / "wheels", own)
         options = ["--network=none"] * offline + [f"--build-arg=BASE={base}"] * bool(base)
         for step in STEPS:
             call(tool, "build", *options, "--target", step, "--tag", image(step, tag), context)
