@@ -1,5 +1,7 @@
 import gzip
+import struct
 import zipfile
+from compression import bz2, lzma, zstd
 
 import numpy as np
 import pandas as pd
@@ -17,10 +19,20 @@ def zipped(beta, path):
         archive.writestr("betas.csv", beta.to_csv())
 
 
+def in_frames(beta, path):
+    content = beta.to_csv().encode()
+    frames = [zstd.compress(part) for part in (content[:1000], content[1000:])]
+    path.write_bytes(b"".join(struct.pack("<3I", 0x184D2A50, 4, len(frame)) + frame for frame in frames))
+
+
 WRITERS = {
     "tabs": lambda beta, path: beta.to_csv(path, sep="\t", na_rep="NA"),
     "semicolons and decimal commas": lambda beta, path: beta.to_csv(path, sep=";", decimal=","),
     "gzip under any name": lambda beta, path: path.write_bytes(gzip.compress(beta.to_csv().encode())),
+    "bzip2 in small blocks": lambda beta, path: path.write_bytes(bz2.compress(beta.to_csv().encode(), 1)),
+    "xz": lambda beta, path: path.write_bytes(lzma.compress(beta.to_csv().encode())),
+    "zstd": lambda beta, path: path.write_bytes(zstd.compress(beta.to_csv().encode())),
+    "zstd in frames, as by pzstd": in_frames,
     "zip": zipped,
     "parquet": lambda beta, path: beta.to_parquet(path),
     "xlsx": lambda beta, path: beta.to_excel(path.open("wb")),
@@ -133,6 +145,8 @@ def test_one_sample_on_another_scale_is_refused(study):
     ("content", "message"),
     [
         (lambda clean: gzip.compress(clean)[:-40], "cut short or damaged"),
+        (lambda clean: zstd.compress(clean)[:-40], "cut short or damaged"),
+        (lambda clean: zstd.compress(clean)[:4] + clean, "cut short or damaged"),
         (lambda clean: clean.decode().encode("utf-16"), "not UTF-8 text"),
         (lambda clean: clean.partition(b"\n")[2], "has no header"),
         (lambda clean: clean.partition(b"\n")[0], "a header and no rows"),

@@ -1,24 +1,24 @@
 """Turning a file into a table's lines. Light enough for the plan step."""
 
-import bz2
 import csv
 import io
-import lzma
 import re
 import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Iterator
+from compression import bz2, lzma, zlib, zstd
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 from isal import igzip, isal_zlib
 
 from epiloom.errors import InputError
 from epiloom.limits import MOST_LINE_BYTES
+lazy from epiloom.readers.workbook import as_text
 
 MISSING = frozenset(["", "na", "n/a", "n.a.", "nan", "-nan", "null", "#n/a", "<na>", "\\n", ".", "?", "missing"])
 # Also missing where a number is due. Among labels they can be levels, such as a treatment of `none`.
@@ -27,7 +27,22 @@ COMMENTS = ("#", "!")
 CHUNK_BYTES = 4 * 2**20
 HEAD_LINES = 100
 HEAD_BYTES = 2 * 2**20
-DAMAGE: Any = EOFError, igzip.BadGzipFile, isal_zlib.error, zlib.error, lzma.LZMAError, zipfile.BadZipFile
+DAMAGE: Any = (
+    EOFError,
+    igzip.BadGzipFile,
+    isal_zlib.error,
+    zlib.error,
+    lzma.LZMAError,
+    zstd.ZstdError,
+    zipfile.BadZipFile,
+)
+OPENERS: dict[bytes, Any] = {
+    b"\x1f\x8b": igzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+    b"\x28\xb5\x2f\xfd": zstd.open,
+    b"\x50\x2a\x4d\x18": zstd.open,  # as pzstd begins a file
+}
 UNREADABLE = {
     b"IDAT": "an IDAT file of raw intensities. Compute beta values from it first, with sesame or minfi",
     b"\xd0\xcf\x11\xe0": "an old Excel workbook. Save it as .xlsx or as CSV",
@@ -74,12 +89,9 @@ def _decompressed(raw: io.BufferedReader) -> Any:
     if start.startswith(b"PK\x03\x04"):
         archive = zipfile.ZipFile(raw)
         if "xl/workbook.xml" in archive.namelist():
-            from epiloom.readers.workbook import as_text
-
             return as_text(raw)
         return archive.open(max(archive.infolist(), key=lambda member: member.file_size))
-    openers: dict[bytes, Any] = {b"\x1f\x8b": igzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
-    return next((opener(raw) for magic, opener in openers.items() if start.startswith(magic)), raw)
+    return next((opener(raw) for magic, opener in OPENERS.items() if start.startswith(magic)), raw)
 
 
 def lines(path: Path) -> Iterator[str]:
@@ -170,8 +182,6 @@ def peek(path: Path) -> Head:
 
 def chunks(body: Body) -> Iterator[tuple[int, int, memoryview]]:
     """Whole lines, a few megabytes at a time: the first one's number, how many there are, and their bytes."""
-    import numpy as np
-
     line, rest = body.line, b""
     with opened(body.path) as file:
         file.read(body.offset)
