@@ -35,7 +35,7 @@ class Cohort:
     beta: np.ndarray
     sheet: pd.DataFrame  # sample group diagnosis age sex fraction
 
-    def keep(self, rows: Any) -> "Cohort":
+    def keep(self, rows: Any) -> Cohort:
         rows = np.arange(len(self.sheet))[rows]
         return Cohort(self.sites, self.beta[:, rows], self.sheet.iloc[rows].reset_index(drop=True))
 

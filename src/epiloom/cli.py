@@ -15,6 +15,13 @@ import click
 from epiloom.errors import InputError
 from epiloom.options import params
 from epiloom.version import __version__
+lazy from epiloom import plugins, progress, runner
+lazy from epiloom.conformance import check_engine
+lazy from epiloom.demo import write_demo
+lazy from epiloom.galaxy import write_tools
+lazy from epiloom.options.describe import option_rows
+lazy from epiloom.options.launch import without_launch
+lazy from epiloom.options.settings import Settings
 
 BAD_INPUT = 2  # the exit status that Nextflow never retries
 FREE_OPTIONS = {"ignore_unknown_options": True, "help_option_names": ["-h", "--help"]}
@@ -50,9 +57,6 @@ class RunCommand(click.Command):
     """Takes its options from the settings model, which is imported only when they are shown or used."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        from epiloom.options.describe import option_rows
-        from epiloom.options.settings import Settings
-
         with formatter.section("Options"):
             formatter.write_dl(
                 [
@@ -91,8 +95,6 @@ def demo(words: tuple[str, ...]) -> None:
 
     Takes the options of `run`, such as --outdir. The simulated files go to OUTDIR/demo.
     """
-    from epiloom.demo import write_demo
-
     with user_errors():
         given = _given(words)
         _run(write_demo(Path(given.get("outdir", "results")) / "demo") | given)
@@ -102,9 +104,6 @@ def demo(words: tuple[str, ...]) -> None:
 @click.argument("names", nargs=-1)
 def engines(names: tuple[str, ...]) -> None:
     """List the installed engines, with their versions and options."""
-    from epiloom import plugins
-    from epiloom.options.describe import option_rows
-
     formatter = click.HelpFormatter()
     for name in names or plugins.installed():
         try:
@@ -124,8 +123,6 @@ def engines(names: tuple[str, ...]) -> None:
 @click.argument("words", nargs=-1, type=click.UNPROCESSED, metavar="[--ENGINE.OPTION VALUE]...")
 def check(engine: str, words: tuple[str, ...]) -> None:
     """Check an engine on simulated data: columns, determinism, block independence and null calibration."""
-    from epiloom.conformance import check_engine
-
     with user_errors():
         given = _given(words)
         options = params.options_of(given, engine)
@@ -142,9 +139,6 @@ def check(engine: str, words: tuple[str, ...]) -> None:
 @click.argument("names", nargs=-1)
 def galaxy(folder: Path, names: tuple[str, ...]) -> None:
     """Write a Galaxy tool for each of the named engines, by default the built-in ones."""
-    from epiloom import plugins
-    from epiloom.galaxy import write_tools
-
     with user_errors():
         write_tools(folder, list(names) or plugins.built_in())
 
@@ -153,15 +147,11 @@ def _given(words: tuple[str, ...]) -> dict[str, Any]:
     typed = params.merge(params.parse_arguments(words))
     if "params_file" not in typed:
         return typed
-    from epiloom.options.launch import without_launch
-
     # The same file serves Nextflow, whose own options mean nothing here.
     return without_launch(params.merge(params.read_params_file(Path(typed.pop("params_file"))))) | typed
 
 
 def _run(given: dict[str, Any]) -> None:
-    from epiloom import progress, runner
-
     with progress.shown() as show:
         finished = runner.run_params(given, show)
     click.echo("\n".join([*finished.summary, f"Report: {finished.report.resolve()}"]))

@@ -57,7 +57,7 @@ class Cohort(BaseModel):
     warnings: list[str] = []
 
     @classmethod
-    def begin(cls, plan: Plan) -> "Cohort":
+    def begin(cls, plan: Plan) -> Cohort:
         """What the plan knows. Ingest fills in the rest as it reads."""
         settings = plan.settings
         return cls(
@@ -69,7 +69,7 @@ class Cohort(BaseModel):
         )
 
     @classmethod
-    def load(cls, path: Path) -> "Cohort":
+    def load(cls, path: Path) -> Cohort:
         return cls.model_validate_json(path.read_bytes())
 
     def save(self, path: Path) -> None:

@@ -9,21 +9,17 @@ An implementation lists only the arguments that it uses. Besides those shown, ev
 machines, so they keep no state, and a result must not depend on where the blocks were cut.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 import pluggy
 from pydantic import BaseModel, BeforeValidator, ConfigDict
+lazy from pandas import DataFrame
 
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-    from epiloom.data import Arrays, Block, Model, Result, Sample, SampleResult, Tables
-    from epiloom.design import Design
-    from epiloom.readers.reader import Reader
+lazy from epiloom.data import Arrays, Block, Model, Result, Sample, SampleResult, Tables
+lazy from epiloom.design import Design
+lazy from epiloom.readers.reader import Reader
 
 CONTRACT = 1
 hookimpl = pluggy.HookimplMarker("epiloom")
@@ -76,10 +72,7 @@ class Run(BaseModel):
     seed: int = 1  # combine it with a region's position or a sample's name, never with a block's number
 
 
-F = TypeVar("F", bound=Callable[..., object])
-
-
-def hook(function: F) -> F:
+def hook[F: Callable[..., object]](function: F) -> F:
     return pluggy.HookspecMarker("epiloom")(firstresult=True)(function)
 
 
@@ -90,7 +83,7 @@ def epiloom_readers() -> list[Reader]:
 
 @hook
 def epiloom_engine() -> Engine:
-    """Declare the engine. Its module must import quickly: import numerical code inside the hooks."""
+    """Declare the engine. Its module must import quickly: take numerical code with `lazy import`."""
 
 
 @hook

@@ -1,23 +1,22 @@
 """What engines receive and return."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from pandas import DataFrame
 
-if TYPE_CHECKING:
-    from pandas import DataFrame
+lazy from epiloom.sections import Section
 
-    from epiloom.sections import Section
-
-Array: TypeAlias = NDArray[Any]
-Arrays: TypeAlias = dict[str, Array]
-Tables: TypeAlias = dict[str, "DataFrame"]
-Scale: TypeAlias = Literal["beta", "m"]
+type Array = NDArray[Any]
+type Arrays = dict[str, Array]
+type Tables = dict[str, DataFrame]
+type Scale = Literal["beta", "m"]
+# A dataclass looks at the names in its fields' types, and would import them, but not at those behind an alias.
+type Sites = DataFrame
+type Sections = list[Section]
 ALL = slice(None)
 
 
@@ -43,7 +42,7 @@ def span_rows(first: Array, stop: Array) -> tuple[Array, Array]:
 class Block:
     """A stretch of the genome in all samples. It may hold several chromosomes."""
 
-    sites: DataFrame  # chrom (categorical), pos (the C, 1-based) and, for arrays, probe; in genome order
+    sites: Sites  # chrom (categorical), pos (the C, 1-based) and, for arrays, probe; in genome order
     values: Array  # CpGs by the design's samples, NaN where missing; read it through `m` or `beta`
     scale: Scale = "beta"
     clip: float = 0.01
@@ -85,7 +84,7 @@ class Sample:
     """One sample's whole genome. The arrays may be mapped from disk and read-only."""
 
     name: str
-    sites: DataFrame  # as in a Block
+    sites: Sites  # as in a Block
     beta: Array  # float32, NaN where missing
     coverage: Array | None = None  # uint16 reads, both strands, before any coverage rule
     problem: str | None = None  # why its file could not be read; it then has no sites. Screens only
@@ -108,7 +107,7 @@ class SampleResult:
     rows: Tables  # stacked over the samples, behind a `sample` column, for `epiloom_report`
     record: dict[str, Any]  # written as json/<sample>.json
     files: Tables = field(default_factory=dict)  # by pattern, such as "{}.bed" or "raw/{}.bed"
-    page: list[Section] = field(default_factory=list)  # if any, rendered as a printable <sample>.html
+    page: Sections = field(default_factory=list)  # if any, rendered as a printable <sample>.html
 
 
 @dataclass(frozen=True)
@@ -116,7 +115,7 @@ class Result:
     summary: str = ""  # one sentence on what was found; the host has a default for region tests
     methods: str = ""  # what ran, in words fit for a paper
     warnings: list[str] = field(default_factory=list)
-    sections: list[Section] = field(default_factory=list)
+    sections: Sections = field(default_factory=list)
     tables: Tables = field(default_factory=dict)  # by file name: *.tsv, *.tsv.gz or *.bed
     # chrom, start, end of the domains that most samples share, by name ("PMD"), to set regions against.
     domains: Tables = field(default_factory=dict)

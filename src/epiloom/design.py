@@ -33,7 +33,7 @@ class Sheet(BaseModel):
         row = f"row {self.rows[sample]}, " if sample in self.rows else ""
         return f"{self.name}, {row}sample {quoted(sample)}, column {quoted(column)}"
 
-    def keep(self, samples: Iterable[str]) -> "Sheet":
+    def keep(self, samples: Iterable[str]) -> Sheet:
         """These samples' rows, in the order given."""
         row = {name: i for i, name in enumerate(self.samples)}
         rows = [row[name] for name in samples]

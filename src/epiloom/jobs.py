@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from difflib import get_close_matches
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
@@ -10,8 +10,6 @@ from epiloom import plugins
 from epiloom.contract import Engine, Kind, Needs, Options
 from epiloom.design import Design, check_design
 from epiloom.errors import InputError
-
-M = TypeVar("M", bound=BaseModel)
 
 
 class Job(BaseModel):
@@ -76,7 +74,7 @@ def tagged(model: type[BaseModel], tag: str) -> list[str]:
     return [name for name, field in model.model_fields.items() if tag in field.metadata]
 
 
-def validate(model: type[M], given: Mapping[str, Any], prefix: str = "") -> M:
+def validate[M: BaseModel](model: type[M], given: Mapping[str, Any], prefix: str = "") -> M:
     """Check options against their model, and word each failure as the user typed it."""
     try:
         return model.model_validate(dict(given))

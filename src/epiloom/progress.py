@@ -4,6 +4,9 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+lazy from rich import progress
+lazy from rich.console import Console
+
 Progress = Callable[[str, int, int], None]  # the step, the parts done, and the parts in all
 
 
@@ -17,9 +20,6 @@ def shown() -> Iterator[Progress]:
     if not sys.stderr.isatty():
         yield lambda step, done, total: None if done else print(step, file=sys.stderr)
         return
-    from rich import progress
-    from rich.console import Console
-
     columns = [
         progress.SpinnerColumn(),
         progress.TextColumn("{task.description}", markup=False),

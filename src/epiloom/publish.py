@@ -52,7 +52,7 @@ def _listed(outdir: Path) -> list[str]:
     """The entries of `outdir` that an earlier run says it wrote. Anything else is the user's."""
     try:
         outputs = json.loads((outdir / RECORD).read_text())["outputs"]
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
+    except FileNotFoundError, ValueError, KeyError, TypeError:
         return []
     tops = {name.partition("/")[0] for name in outputs}
     return [entry.name for entry in outdir.iterdir() if entry.name in tops]

@@ -1,23 +1,26 @@
-"""`epiloom run`: the steps in order, on one machine. Retries, resume and scheduling are Nextflow's job."""
+"""`epiloom run`: the steps in order, on one machine. Retries, resume and scheduling are Nextflow's job.
 
-from __future__ import annotations
+The steps after the plan are imported lazily, so that a rejected input is answered at once.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from threadpoolctl import threadpool_limits
 
 from epiloom.options import params
 from epiloom.parallel import cores, each
 from epiloom.progress import Progress, silent
 from epiloom.publish import staging
 from epiloom.steps.plan import plan
-
-if TYPE_CHECKING:
-    from epiloom.cohort import Plan
-    from epiloom.jobs import Job
-    from epiloom.steps.work import Work
+lazy from epiloom import store
+lazy from epiloom.cohort import Cohort, Plan
+lazy from epiloom.jobs import Job
+lazy from epiloom.steps import blocks, dmr, files, ingest, regions, report, samples
+lazy from epiloom.steps.work import Work, open_work
 
 Step = Callable[[Path, Path], None]  # from one part's file to another
 FanOut = Callable[[str, Step, Iterable[Path]], list[Path]]
@@ -47,13 +50,6 @@ def run_params(given: params.Params, progress: Progress = silent) -> Finished:
 
 
 def _steps(planned: Plan, jobs: list[Job], scratch: Path, results: Path, progress: Progress) -> list[str]:
-    # Imported only now, so that a rejected input is answered at once.
-    from threadpoolctl import threadpool_limits
-
-    from epiloom.cohort import Cohort
-    from epiloom.steps import files, ingest, regions, report
-    from epiloom.steps.work import open_work
-
     threads = planned.settings.threads or cores()
     with threadpool_limits(1):  # our threads are the parallelism; BLAS's own would change the last bits
         progress("Reading the input", 0, 1)
@@ -75,9 +71,6 @@ def _steps(planned: Plan, jobs: list[Job], scratch: Path, results: Path, progres
 
 
 def _engine(work: Work, found: Path | None, scratch: Path, results: Path, fan_out: FanOut) -> None:
-    from epiloom import store
-    from epiloom.steps import blocks, dmr, samples
-
     job, own = work.job, scratch / work.job.name
     learned, rows = None, []
 

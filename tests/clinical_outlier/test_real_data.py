@@ -4,6 +4,8 @@ import pytest
 
 from benchmarks import clinical_outlier as studies
 from benchmarks.clinical_cohort import Cohort
+from epiloom_clinical_outlier.panel import choose_panel
+from epiloom_clinical_outlier.probes import positions
 
 
 def test_adjusted_scores_follow_gamlss(table):
@@ -41,9 +43,6 @@ def test_the_two_discordant_samples_get_no_call_and_stay_out_of_the_reference(ta
 
 @pytest.mark.parametrize("genome", ["hg19", "hg38"])
 def test_the_built_in_panel_has_the_published_extents(table, genome):
-    from epiloom_clinical_outlier.panel import choose_panel
-    from epiloom_clinical_outlier.probes import positions
-
     panel = choose_panel({}, genome)
     expected = table("arrays/imprinted_loci", index_col=0).loc[panel.name, [f"start_{genome}", f"end_{genome}"]]
     np.testing.assert_array_equal(positions(np.column_stack([panel.first, panel.last])), expected)

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize
+from statsmodels.tools.numdiff import approx_fprime, approx_hess3
 
 from epiloom_comethdmr.model import MOST_CPGS, fit
 from tests.cohorts import reference_cohort
@@ -88,8 +89,6 @@ def dense_reml(m, x, contrasts, subject):
     ],
 )
 def test_many_levels_and_subjects_agree_with_dense_reml(levels, missing, subject):
-    from statsmodels.tools.numdiff import approx_fprime, approx_hess3
-
     m, x = region(np.random.default_rng(5), k=5, levels=levels, missing=missing, subject=subject)
     evaluate, start = dense_reml(m, x, levels - 1, subject)
     best = optimize.minimize(lambda theta: evaluate(theta)[0], start, method="BFGS", options={"gtol": 1e-6}).x

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import epiloom
 from epiloom import plugins
 
 ROOT = Path(__file__).parents[2]
@@ -25,8 +26,6 @@ def imports(path):
 
 @pytest.mark.parametrize("package", sorted(ROOT.glob("plugins/*/epiloom_*")), ids=lambda path: path.name)
 def test_an_engine_imports_only_the_public_api(package):
-    import epiloom
-
     used = {name for path in package.rglob("*.py") for name in imports(path) if name.startswith("epiloom")}
     assert used
     for name in used:
@@ -48,9 +47,8 @@ def test_help_and_a_rejected_input_import_nothing_heavy(typed, rejected):
         if rejected
         else ["run", "--help"]
     )
-    code = "from epiloom.cli import main; main()"
-    done = subprocess.run(
-        [sys.executable, "-X", "importtime", "-c", code, *words], capture_output=True, text=True, check=False
-    )
+    code = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); from epiloom.cli import main; main()"
+    done = subprocess.run([sys.executable, "-c", code, *words], capture_output=True, text=True, check=False)
     assert done.returncode == (2 if rejected else 0)
-    assert not HEAVY & set(re.findall(r"\| +(\w+)$", done.stderr, re.MULTILINE))
+    loaded = set(done.stdout.splitlines()[-1].split())
+    assert "pydantic" in loaded and not HEAVY & loaded

@@ -2,6 +2,7 @@ import os
 import shutil
 
 import pytest
+lazy from playwright.sync_api import sync_playwright
 
 QUIET = [
     "--disable-background-networking",
@@ -25,8 +26,6 @@ def program():
 
 @pytest.fixture(scope="module")
 def browser(program):
-    from playwright.sync_api import sync_playwright
-
     path = program("chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=QUIET)

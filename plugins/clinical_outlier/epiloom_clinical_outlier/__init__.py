@@ -1,14 +1,15 @@
 """clinical-outlier: one patient against an age- and sex-adjusted reference."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from epiloom import Engine, Needs, hookimpl
 from epiloom_clinical_outlier.options import NAME, ScreenOptions
-
-if TYPE_CHECKING:
-    from epiloom import Arrays, Block, Design, Model, Result, Run, Sample, SampleResult, Tables
+lazy from epiloom import Arrays, Block, Design, Model, Result, Run, Sample, SampleResult, Tables
+lazy from epiloom_clinical_outlier.building import build_model, fit_block
+lazy from epiloom_clinical_outlier.learning import learn, survey
+lazy from epiloom_clinical_outlier.panel import choose_panel
+lazy from epiloom_clinical_outlier.patient import screen_sample
+lazy from epiloom_clinical_outlier.people import check_sheet
+lazy from epiloom_clinical_outlier.report import report as summarise
+lazy from epiloom_clinical_outlier.suitability import check_reference
 
 
 @hookimpl
@@ -26,59 +27,41 @@ def epiloom_engine() -> Engine:
 
 @hookimpl
 def epiloom_plan(design: Design, options: ScreenOptions) -> Needs:
-    from epiloom_clinical_outlier.people import check_sheet
-
     check_sheet(design, options)
     return Needs(regions=False)
 
 
 @hookimpl
 def epiloom_survey(block: Block, design: Design, options: ScreenOptions, run: Run, files: Tables) -> Arrays:
-    from epiloom_clinical_outlier.learning import survey
-    from epiloom_clinical_outlier.panel import choose_panel
-
     return survey(block, design, options, run, choose_panel(files, run.genome))
 
 
 @hookimpl
 def epiloom_learn(rows: Arrays, design: Design, options: ScreenOptions, run: Run, files: Tables) -> Arrays:
-    from epiloom_clinical_outlier.learning import learn
-    from epiloom_clinical_outlier.panel import choose_panel
-
     return learn(rows, design, options, run, choose_panel(files, run.genome))
 
 
 @hookimpl
 def epiloom_fit(block: Block, learned: Arrays, design: Design, options: ScreenOptions, run: Run) -> Arrays:
-    from epiloom_clinical_outlier.building import fit_block
-
     return fit_block(block, learned, design, options, run)
 
 
 @hookimpl
 def epiloom_train(rows: Arrays, learned: Arrays, design: Design, options: ScreenOptions, run: Run) -> Model:
-    from epiloom_clinical_outlier.building import build_model
-
     return build_model(rows, learned, design, options, run)
 
 
 @hookimpl
 def epiloom_reopen(model: Model, design: Design, options: ScreenOptions, run: Run, files: Tables) -> Model:
-    from epiloom_clinical_outlier.suitability import check_reference
-
     check_reference(model, design, options, run, files)
     return model
 
 
 @hookimpl
 def epiloom_apply(sample: Sample, model: Model, design: Design, options: ScreenOptions) -> SampleResult:
-    from epiloom_clinical_outlier.patient import screen_sample
-
     return screen_sample(sample, model, design, options)
 
 
 @hookimpl
 def epiloom_report(tables: Tables, model: Model, design: Design, options: ScreenOptions) -> Result:
-    from epiloom_clinical_outlier.report import report
-
-    return report(tables, model, design, options)
+    return summarise(tables, model, design, options)

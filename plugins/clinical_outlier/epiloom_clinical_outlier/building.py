@@ -15,6 +15,8 @@ from epiloom_clinical_outlier.reference import FORMAT, open_reference
 from epiloom_clinical_outlier.scores import Person
 from epiloom_clinical_outlier.strata import fit_probes, probe_arrays
 from epiloom_clinical_outlier.suitability import provenance
+lazy from epiloom_clinical_outlier.features import training_rows
+lazy from epiloom_clinical_outlier.training import train_classifier
 
 
 def fit_block(block: Block, learned: Arrays, design: Design, options: ScreenOptions, run: Run) -> Arrays:
@@ -31,8 +33,6 @@ def fit_block(block: Block, learned: Arrays, design: Design, options: ScreenOpti
         strata[name] = replace(stratum, probes=fit_probes(keys[rows], y, members, columns, stratum.smoother.prior))
         arrays |= probe_arrays(name, strata[name].probes)
     if options.labels:
-        from epiloom_clinical_outlier.features import training_rows
-
         arrays |= training_rows(replace(reference, strata=strata), keys, beta, _persons(learned), options, run)
     return arrays
 
@@ -48,8 +48,6 @@ def build_model(rows: Arrays, learned: Arrays, design: Design, options: ScreenOp
     }
     arrays = reference.arrays()
     if options.labels:
-        from epiloom_clinical_outlier.training import train_classifier
-
         labels = classes(design, options)[people["column"]]
         trained, summary = train_classifier(reference, rows, _persons(learned), labels, options, run.seed)
         arrays |= trained

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+lazy from scipy.cluster.hierarchy import leaves_list, linkage
 
 from epiloom import Array
 from epiloom.sections import Bars, Choice, Heatmap, Section
@@ -57,6 +58,4 @@ def adjustment(called: pd.DataFrame) -> Section:
 
 
 def _clustered(z: Array) -> Array:
-    from scipy.cluster.hierarchy import leaves_list, linkage
-
     return leaves_list(linkage(np.clip(np.nan_to_num(z), -LIMIT, LIMIT), "ward")) if len(z) > 1 else np.arange(len(z))

@@ -52,7 +52,7 @@ class Controls:
     age: Array
     female: Array
 
-    def keep(self, who: Array) -> "Controls":
+    def keep(self, who: Array) -> Controls:
         return replace(
             self, beta=self.beta[:, who], column=self.column[who], age=self.age[who], female=self.female[who]
         )
@@ -135,7 +135,7 @@ def _screen_controls(controls: Controls, options: ScreenOptions) -> tuple[Contro
     )
     read = [read_sex(markers, values) for values in controls.beta[np.isin(controls.key, markers.key)].T]
     female = np.array([guards.scored_sex(*pair) for pair in zip(stated, read, strict=True)])
-    sexed = np.isnan(female).mean() <= 0.5
+    sexed = bool(np.isnan(female).mean() <= 0.5)
     common = controls.beta[controls.drawn & (controls.key >> 32 <= X) & enough_values(controls.beta)]
     if not len(common):
         raise InputError("No probe has a value in at least half of the controls, so there is nothing to fit.")

@@ -9,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.neural_network import MLPClassifier
+lazy from umap import UMAP
 
 from epiloom import Array, Arrays, InputError
 from epiloom_clinical_outlier.calls import measure_person
@@ -137,8 +138,6 @@ def embed(z: Array, seed: int) -> tuple[Array, Array, Array]:
 
 
 def umap_embedding(components: Array, seed: int) -> Array:
-    from umap import UMAP
-
     n = len(components)
     # With nearly as many dimensions as samples, the stored regression could be solved for the samples' z-scores.
     dimensions = min(DIMENSIONS, n // 4)

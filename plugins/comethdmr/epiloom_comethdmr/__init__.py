@@ -1,17 +1,14 @@
 """coMethDMR: a mixed model for each co-methylated region."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from pydantic import Field
+lazy from pandas import DataFrame
 
 from epiloom import Engine, Options, hookimpl
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-    from epiloom import Block, Design, Result, Tables
+lazy from epiloom import Block, Design, Result, Tables
+lazy from epiloom_comethdmr.report import report as summarise
+lazy from epiloom_comethdmr.tables import cpg_table, region_table
 
 
 class CoMethOptions(Options):
@@ -40,20 +37,14 @@ def epiloom_engine() -> Engine:
 
 @hookimpl
 def epiloom_fit(block: Block, design: Design, options: CoMethOptions) -> DataFrame:
-    from epiloom_comethdmr.tables import region_table
-
     return region_table(block, design, options)
 
 
 @hookimpl
 def epiloom_detail(block: Block, design: Design) -> Tables:
-    from epiloom_comethdmr.tables import cpg_table
-
     return {"cpgs.tsv": cpg_table(block, design)}
 
 
 @hookimpl
 def epiloom_report(tables: Tables, design: Design, options: CoMethOptions) -> Result:
-    from epiloom_comethdmr.report import report
-
-    return report(tables["regions.tsv"], design, options)
+    return summarise(tables["regions.tsv"], design, options)

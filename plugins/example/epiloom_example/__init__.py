@@ -1,17 +1,17 @@
 """A linear model on each region's mean M-value: IMA_mean in Table 1 of the coMethDMR paper."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from pydantic import Field
+lazy import numpy as np
+lazy from pandas import DataFrame
 
 from epiloom import Engine, Options, hookimpl
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-    from epiloom import Block, Design, Result, Tables
+lazy from epiloom import Block, Design, Result, Tables
+lazy from epiloom.sections import Bars, Section
+lazy from epiloom.stats.means import region_means
+lazy from epiloom.stats.pvalues import t_test
+lazy from epiloom.stats.regression import regress
 
 
 class ExampleOptions(Options):
@@ -35,12 +35,6 @@ def epiloom_engine() -> Engine:
 
 @hookimpl
 def epiloom_fit(block: Block, design: Design, options: ExampleOptions) -> DataFrame:
-    import numpy as np
-
-    from epiloom.stats.means import region_means
-    from epiloom.stats.pvalues import t_test
-    from epiloom.stats.regression import regress
-
     rows, offsets = block.region_rows()
     tested = np.arange(1, 1 + len(design.contrasts))
     fit = regress(region_means(block.m(rows), offsets), design.x, tested, design.subject)
@@ -55,9 +49,6 @@ def epiloom_fit(block: Block, design: Design, options: ExampleOptions) -> DataFr
 
 @hookimpl
 def epiloom_report(tables: Tables, options: ExampleOptions) -> Result:
-    from epiloom import Result
-    from epiloom.sections import Bars, Section
-
     effects = tables["regions.tsv"].query("significant")["effect"]
     counts = {"Regions": [(effects > 0).sum(), (effects < 0).sum()]}
     bars = Bars(value_label="Significant regions", categories=["More methylated", "Less methylated"], series=counts)

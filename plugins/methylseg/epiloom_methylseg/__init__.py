@@ -1,16 +1,14 @@
 """Segments each sample's methylome into Low, Intermediate, PMD and High regions."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from epiloom import Commas, Engine, ModelFile, Options, Run, hookimpl
-
-if TYPE_CHECKING:
-    from epiloom import Arrays, Design, Model, Result, Sample, SampleResult, Tables
-
+lazy from epiloom import Arrays, Design, Model, Result, Sample, SampleResult, Tables
+lazy from epiloom_methylseg.model import pool, reopen, train
+lazy from epiloom_methylseg.report import report as summarise
+lazy from epiloom_methylseg.sample import segment_sample
 
 Widths = Annotated[list[Annotated[int, Field(ge=2, le=10**8)]], Commas]
 Fractions = Annotated[list[Annotated[float, Field(ge=0, le=1)]], Commas]
@@ -93,34 +91,24 @@ def epiloom_engine() -> Engine:
 
 @hookimpl
 def epiloom_pool(sample: Sample, design: Design, options: MethylSegOptions, run: Run) -> Arrays:
-    from epiloom_methylseg.model import pool
-
     return pool(sample, len(design.sheet.columns["sample"]), options, run.seed)
 
 
 @hookimpl
 def epiloom_train(rows: Arrays, options: MethylSegOptions, run: Run) -> Model:
-    from epiloom_methylseg.model import train
-
     return train(rows, options, run.seed)
 
 
 @hookimpl
 def epiloom_reopen(model: Model, options: MethylSegOptions) -> Model:
-    from epiloom_methylseg.model import reopen
-
     return reopen(model, options)
 
 
 @hookimpl
 def epiloom_apply(sample: Sample, model: Model, design: Design, options: MethylSegOptions) -> SampleResult:
-    from epiloom_methylseg.sample import segment_sample
-
     return segment_sample(sample, model, design, options)
 
 
 @hookimpl
 def epiloom_report(tables: Tables, model: Model, design: Design, options: MethylSegOptions) -> Result:
-    from epiloom_methylseg.report import report
-
-    return report(tables, model, design, options)
+    return summarise(tables, model, design, options)

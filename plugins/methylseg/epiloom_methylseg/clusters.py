@@ -1,6 +1,7 @@
 """Stage 3 by k-means: four clusters in the leading principal components of the standardised features."""
 
 import numpy as np
+lazy from sklearn.cluster import KMeans
 
 from epiloom import Array, Arrays
 from epiloom.compiled import kernel
@@ -18,8 +19,6 @@ def fit_clusters(features: Array, seed: int, published: bool) -> Arrays:
     components *= np.sign(components[np.arange(COMPONENTS), np.abs(components).argmax(axis=1)])[:, None]
     points = scaled @ components.T
     if published:
-        from sklearn.cluster import KMeans
-
         centres = KMeans(CLUSTERS, n_init=STARTS, random_state=seed).fit(points).cluster_centers_
     else:
         centres = kmeans(points, np.random.default_rng(seed))
@@ -47,7 +46,7 @@ def _lloyd(points: Array, centres: Array) -> tuple[float, Array]:
         before, centres = centres, np.where(sizes[:, None] > 0, sums / sizes.clip(1)[:, None], centres)
         if np.abs(centres - before).max() < 0.01:
             break
-    return sizes @ (centres**2).sum(axis=1), centres
+    return float(sizes @ (centres**2).sum(axis=1)), centres
 
 
 def _spread_starts(points: Array, rng: np.random.Generator) -> Array:

@@ -1,6 +1,8 @@
 """Stage 4: hidden Markov models that smooth one chromosome's labels."""
 
 import numpy as np
+lazy from hmmlearn.hmm import CategoricalHMM
+lazy from scipy.linalg import expm
 
 from epiloom import Array
 from epiloom.compiled import kernel
@@ -32,8 +34,6 @@ def _log_odds(chance: float) -> float:
 
 def published_sticky(labels: Array, k: int) -> Array:
     """The same model through hmmlearn. Paths tie, and the original's boundaries follow hmmlearn's choice."""
-    from hmmlearn.hmm import CategoricalHMM
-
     model = CategoricalHMM(k, n_features=k)
     model.startprob_ = np.full(k, 1 / k)
     model.transmat_, model.emissionprob_ = symmetric(STAY, k), symmetric(STICKY_FIDELITY, k)
@@ -69,8 +69,6 @@ def _rates(path: Array, gaps: Array, k: int) -> Array:
 
 def transitions(rates: Array, gaps: Array) -> Array:
     """exp(rates * gap) for each whole-numbered gap, as a product over the gap's bytes."""
-    from scipy.linalg import expm
-
     steps, unit = np.eye(len(rates)), expm(rates)
     for shift in range(0, 32, 8):
         powers = np.array([np.eye(len(rates)), unit])

@@ -1,38 +1,28 @@
 """Bayesian regions in which two groups' methylation is distributed differently."""
 
-from __future__ import annotations
-
-from importlib import import_module
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
+lazy from pandas import DataFrame
 
 import epiloom
 from epiloom import Commas, Engine, InputError, Needs, Run, hookimpl
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-    from epiloom import Block, Design, Result, Tables
-    from epiloom_mmcmcbayes.asgn import fit_asgn
-    from epiloom_mmcmcbayes.sampling import sample_asgn
-    from epiloom_mmcmcbayes.summary import summarise_regions
+lazy from epiloom import Block, Design, Result, Tables
+lazy from epiloom_mmcmcbayes.asgn import fit_asgn
+lazy from epiloom_mmcmcbayes.calibrated import fit as fit_calibrated
+lazy from epiloom_mmcmcbayes.calibrated import gather
+lazy from epiloom_mmcmcbayes.published import fit as fit_published
+lazy from epiloom_mmcmcbayes.report import report as summarise
+lazy from epiloom_mmcmcbayes.sampling import sample_asgn
+lazy from epiloom_mmcmcbayes.summary import summarise_regions
 
 __all__ = ["fit_asgn", "sample_asgn", "summarise_regions"]
 
-# Imported on first use, so that listing the engines loads no numerical library.
-_HOMES = {"fit_asgn": "asgn", "sample_asgn": "sampling", "summarise_regions": "summary"}
 _ONLY_FOR = {
     "calibrated": "gap min_cpgs",
     "published": "stage max_stages num_splits thresholds priors_case priors_baseline nburn niter thin",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 
 Numbers = Annotated[tuple[float, ...], Commas]
@@ -122,20 +112,16 @@ def missing_pymc() -> list[str]:
 
 @hookimpl
 def epiloom_fit(block: Block, design: Design, options: Options, run: Run) -> DataFrame:
-    return import_module(f"{__name__}.{options.method}").fit(block, design, options, run)
+    return (fit_published if options.method == "published" else fit_calibrated)(block, design, options, run)
 
 
 @hookimpl
 def epiloom_gather(regions: DataFrame, options: Options, run: Run) -> DataFrame:
     if options.method == "published":
         return regions.assign(q=float("nan"), significant=True)
-    from epiloom_mmcmcbayes.calibrated import gather
-
     return gather(regions, run)
 
 
 @hookimpl
 def epiloom_report(tables: Tables, top: Block, design: Design, options: Options, run: Run) -> Result:
-    from epiloom_mmcmcbayes.report import report
-
-    return report(tables["regions.tsv"], top, design, options, run)
+    return summarise(tables["regions.tsv"], top, design, options, run)

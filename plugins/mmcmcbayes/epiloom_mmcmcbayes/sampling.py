@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+lazy import arviz as az
+lazy import pymc as pm
 
 from epiloom import Array, InputError
 from epiloom_mmcmcbayes import missing_pymc
@@ -30,9 +32,6 @@ def sample_asgn(
     """Sample by sequential Monte Carlo, which crosses between modes where NUTS does not."""
     if problems := missing_pymc():
         raise InputError(*problems)
-    import arviz as az
-    import pymc as pm
-
     values, centre, scale = standardise(y, centre, scale)
     with pm.Model():
         alpha = pm.Normal("alpha", 0, ALPHA_VARIANCE**0.5)

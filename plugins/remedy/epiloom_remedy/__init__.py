@@ -1,17 +1,14 @@
 """ReMeDy: regions that differ in mean, in variance, or in both."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from pydantic import Field
+lazy from pandas import DataFrame
 
 from epiloom import Engine, Options, Run, hookimpl
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-    from epiloom import Block, Design, Result, Tables
+lazy from epiloom import Block, Design, Result, Tables
+lazy from epiloom_remedy.regions import fit, gather
+lazy from epiloom_remedy.report import report as summarise
 
 
 class RemedyOptions(Options):
@@ -39,20 +36,14 @@ def epiloom_engine() -> Engine:
 
 @hookimpl
 def epiloom_fit(block: Block, design: Design, options: RemedyOptions) -> DataFrame:
-    from epiloom_remedy.regions import fit
-
     return fit(block, design, options)
 
 
 @hookimpl
 def epiloom_gather(regions: DataFrame, design: Design, options: RemedyOptions, run: Run) -> DataFrame:
-    from epiloom_remedy.regions import gather
-
     return gather(regions, design, options, run.fdr)
 
 
 @hookimpl
 def epiloom_report(tables: Tables, top: Block, design: Design, options: RemedyOptions, run: Run) -> Result:
-    from epiloom_remedy.report import report
-
-    return report(tables["regions.tsv"], top, design, options, run)
+    return summarise(tables["regions.tsv"], top, design, options, run)

@@ -1,18 +1,14 @@
 """The built-in region finder: runs of close CpGs that vary together across samples."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from pydantic import Field
+lazy from pandas import DataFrame
 
 from epiloom.contract import Engine, Needs, Options, hookimpl
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-    from epiloom.data import Block
-    from epiloom.design import Design
+lazy from epiloom.comethylation.rdrop import find
+lazy from epiloom.data import Block
+lazy from epiloom.design import Design
 
 
 class FinderOptions(Options):
@@ -48,6 +44,4 @@ def epiloom_plan(options: FinderOptions) -> Needs:
 
 @hookimpl
 def epiloom_find(block: Block, design: Design, options: FinderOptions) -> DataFrame:
-    from epiloom.comethylation.rdrop import find
-
     return find(block, design, options)

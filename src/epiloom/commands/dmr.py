@@ -5,30 +5,25 @@ from pathlib import Path
 
 from epiloom.commands.rounds import RESULT, fit, learn, learned, opened, survey
 from epiloom.commands.task import RESULTS, executable, for_each, list_results, parts
+lazy from epiloom import store
+lazy from epiloom.steps import dmr
 
 GATHERED = Path("gathered.zip")
 
 
 def gather() -> None:
     """Join the fits of all blocks, and control the false discovery rate."""
-    from epiloom.steps import dmr
-
     work = opened()
     dmr.gather(work, parts(), learned(work), GATHERED)
 
 
 def detail() -> None:
     """Take a closer look at each block's selected regions."""
-    from epiloom import store
-    from epiloom.steps import dmr
-
     for_each("blocks", partial(dmr.detail, opened(), store.load(GATHERED)))
 
 
 def tabulate() -> None:
     """Write the annotated tables, and the engine's part of the report."""
-    from epiloom.steps import dmr
-
     dmr.finish(opened(), GATHERED, parts(), Path("annotation.zip"), RESULTS, RESULT)
     list_results()
 

@@ -1,38 +1,29 @@
 """epiloom-ingest."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from epiloom.commands.task import OUT, copies, executable, numbered, parts, staged, threads
-
-if TYPE_CHECKING:
-    from epiloom.cohort import Cohort, Plan
-    from epiloom.readers.stored import Stored
+lazy from epiloom.cohort import Cohort, Plan
+lazy from epiloom.readers.stored import Stored, open_calls
+lazy from epiloom.steps import assemble as assembling
+lazy from epiloom.steps import files, ingest, layout, regrouping
 
 MERGED, LAYOUT = Path("merged.zip"), Path("layout.zip")
 
 
 def _plan(with_files: bool = False) -> Plan:
-    from epiloom.cohort import Plan
-
     OUT.mkdir(exist_ok=True)
     plan = Plan.model_validate_json(Path("plan.json").read_bytes())
     return plan.model_copy(update={"files": staged(plan.files)}) if with_files else plan
 
 
 def _cohort() -> Cohort:
-    from epiloom.cohort import Cohort
-
     return Cohort.load(Path("cohort.json"))
 
 
 def _calls() -> list[Stored]:
-    from epiloom.readers.stored import open_calls
-
     return open_calls(parts("sites"), parts("values"))
 
 
@@ -40,30 +31,22 @@ def _calls() -> list[Stored]:
 @click.option("--apart", is_flag=True, help="Leave blocks and samples to `scatter`, `arrange` and `join`")
 def matrix(apart: bool) -> None:
     """Read a matrix, check it, and write it as blocks and samples."""
-    from epiloom.steps import ingest
-
     ingest.ingest(_plan(with_files=True), OUT, threads(), apart)
 
 
 def scatter() -> None:
     """Cut a slab of a matrix's rows into a piece for each part of the genome."""
-    from epiloom.steps import regrouping
-
     (slab,) = Path("slab").iterdir()
     regrouping.scatter(_cohort(), Path("routes.zip"), slab, OUT)
 
 
 def arrange() -> None:
     """Put one part's rows in order as blocks, and cut them into a piece for each group of samples."""
-    from epiloom.steps import regrouping
-
     regrouping.arrange(_plan(), _cohort(), Path("part.zip"), list(Path("pieces").iterdir()), OUT, threads())
 
 
 def join() -> None:
     """Join all pieces of one group into samples."""
-    from epiloom.steps import regrouping
-
     regrouping.join(_cohort(), Path("sites.zip"), list(Path("pieces").iterdir()), OUT, threads())
 
 
@@ -73,8 +56,6 @@ def join() -> None:
 @click.option("--whole", is_flag=True, help="These are all the samples, so go on to blocks and samples")
 def read(rows: tuple[int, ...], absent: tuple[int, ...], whole: bool) -> None:
     """Read the files of the samples in these rows of the plan's sheet."""
-    from epiloom.steps import files
-
     plan = _plan(with_files=whole)
     samples = [plan.sheet.samples[row] for row in (*rows, *absent)]
     local = dict(zip(samples, copies("calls", [plan.sample_files[name] for name in samples]), strict=True))
@@ -86,44 +67,32 @@ def read(rows: tuple[int, ...], absent: tuple[int, ...], whole: bool) -> None:
 
 def merge() -> None:
     """Find the CpGs that any sample has."""
-    from epiloom.steps import layout
-
     layout.merge(_plan(with_files=True), _calls(), numbered("probes"), OUT, threads())
 
 
 def tally() -> None:
     """Count the samples of a batch that have a value at each CpG."""
-    from epiloom.steps import layout
-
     layout.tally(_plan(), _cohort(), MERGED, _calls(), OUT, threads())
 
 
 def lay_out() -> None:
     """Choose the cohort's CpGs, and cut the genome."""
-    from epiloom.steps import layout
-
     layout.lay_out(_plan(), _cohort(), MERGED, Path("targets.zip"), numbered("tallies"), OUT)
 
 
 def split() -> None:
     """Write a batch's samples, its share of QC, and a piece for each part of the genome."""
-    from epiloom.steps import assemble
-
-    assemble.split(_plan(), MERGED, LAYOUT, _calls(), OUT, threads())
+    assembling.split(_plan(), MERGED, LAYOUT, _calls(), OUT, threads())
 
 
 def check() -> None:
     """Run QC, and write the cohort's record."""
-    from epiloom.steps import assemble
-
-    assemble.check(_plan(), LAYOUT, list(Path("checks").iterdir()), OUT)
+    assembling.check(_plan(), LAYOUT, list(Path("checks").iterdir()), OUT)
 
 
 def assemble() -> None:
     """Join all pieces of one part of the genome into blocks."""
-    from epiloom.steps import assemble
-
-    assemble.assemble(_plan(), _cohort(), Path("part.zip"), list(Path("pieces").iterdir()), OUT, threads())
+    assembling.assemble(_plan(), _cohort(), Path("part.zip"), list(Path("pieces").iterdir()), OUT, threads())
 
 
 main = executable(

@@ -8,6 +8,10 @@ import click
 from epiloom.commands.task import OUT, copies, executable, staged
 from epiloom.errors import InputError
 from epiloom.options.params import Params, merge, options_of, snake
+lazy from epiloom.demo import write_demo
+lazy from epiloom.jobs import Job, plan_job
+lazy from epiloom.options.launch import analysis_options
+lazy from epiloom.steps.plan import plan, plan_design, read_settings
 
 # The files that planning looks into; modules/planning.nf stages them.
 OPENED = ("input", "manifest", "matrix")
@@ -15,17 +19,12 @@ OPENED = ("input", "manifest", "matrix")
 
 def _given() -> tuple[Params, dict[str, str]]:
     """The options of the analysis, and the copies of the files that planning opens."""
-    from epiloom.options.launch import analysis_options
-
     params = analysis_options(json.loads(Path("options.json").read_bytes()))
     return params, staged({key: str(params[key]) for key in OPENED if params.get(key)})
 
 
 def run() -> None:
     """Check the sheet, design and options, and write the plan and a job for each engine."""
-    from epiloom.jobs import Job
-    from epiloom.steps.plan import plan
-
     elsewhere = [Job.model_validate_json(path.read_bytes()) for path in Path("jobs").glob("*")]
     first = copies("first", json.loads(Path("first.json").read_bytes()))
     planned, jobs = plan(*_given(), {job.name: job for job in elsewhere}, first)
@@ -41,9 +40,6 @@ def run() -> None:
 @click.argument("key")
 def engine(key: str) -> None:
     """Plan one engine, in its own image."""
-    from epiloom.jobs import plan_job
-    from epiloom.steps.plan import plan_design, read_settings
-
     params, local = _given()
     settings = read_settings(params)
     name = {snake(name): name for name in (*settings.engines, settings.finder)}.get(key)
@@ -55,8 +51,6 @@ def engine(key: str) -> None:
 
 def demo() -> None:
     """Simulate the demo's inputs into `demo`, and write the options that analyse them."""
-    from epiloom.demo import write_demo
-
     Path("demo.json").write_text(json.dumps(merge(write_demo(Path("demo"))), default=str))
 
 

@@ -5,12 +5,11 @@ from pathlib import Path
 
 from epiloom.commands.rounds import opened
 from epiloom.commands.task import executable, for_each
+lazy from epiloom.steps import regions
 
 
 def find() -> None:
     """Find the regions of each block."""
-    from epiloom.steps import regions
-
     for_each("blocks", partial(regions.find, opened(), Path("targets.zip")))
 
 

@@ -4,12 +4,11 @@ from functools import partial
 
 from epiloom.commands.rounds import apply, finish, opened, train
 from epiloom.commands.task import executable, for_each
+lazy from epiloom.steps import samples
 
 
 def pool() -> None:
     """Take each sample's share of the training rows."""
-    from epiloom.steps import samples
-
     for_each("samples", partial(samples.pool, opened()))
 
 

@@ -16,6 +16,7 @@ from epiloom.cli import tune_memory, user_errors
 from epiloom.errors import InputError
 from epiloom.parallel import each
 from epiloom.version import __version__
+lazy from epiloom.store import checksums
 
 OUT_OF_MEMORY = 137  # as if the kernel had killed the task, so that it is retried with more
 OUT, RESULTS, STAGED = Path("out"), Path("results"), Path("staged")
@@ -104,8 +105,6 @@ def numbered(folder: str) -> list[Path]:
 
 def list_results() -> None:
     """Each task takes the checksums of its own results, so that none need be given them all."""
-    from epiloom.store import checksums
-
     Path("checksums.json").write_text(json.dumps(checksums(RESULTS, threads())))
 
 

@@ -4,6 +4,9 @@ import hashlib
 import os
 from pathlib import Path
 
+lazy import pooch
+lazy import requests
+
 from epiloom.errors import InputError
 from epiloom.readers.text import CHUNK_BYTES, opened, peek
 
@@ -29,9 +32,6 @@ def local_path(option: str, address: str) -> Path:
     """The file itself, or its copy in the cache. A copy that no longer has its first checksum is fetched again."""
     if not is_url(address):
         return Path(address)
-    import pooch
-    import requests
-
     pooch.get_logger().setLevel("WARNING")
     cache = Path(os.environ.get("EPILOOM_CACHE") or pooch.os_cache("epiloom"))
     path = cache / hashlib.sha256(address.encode()).hexdigest()[:16] / address.rpartition("/")[2]

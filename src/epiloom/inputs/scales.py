@@ -1,18 +1,13 @@
 """Telling beta values from M-values and percentages, and refusing what is none of them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from epiloom.data import Array
 from epiloom.errors import InputError
 from epiloom.problems import Problems, listed, quoted
-
-if TYPE_CHECKING:
-    from epiloom.readers.matrix import Matrix
+lazy from epiloom.readers.matrix import Matrix
 
 WORDS = {"beta": "beta values", "m": "M-values", "percent": "percentages"}
 ROUNDING = 1e-6

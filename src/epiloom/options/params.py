@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+lazy import yaml
+
 from epiloom.errors import InputError
 
 Params = dict[str, Any]
@@ -50,7 +52,6 @@ def parse_arguments(words: Sequence[str]) -> Params:
 
 def read_params_file(path: Path) -> Params:
     """YAML or JSON. Values stay text, so that a level such as 007 or `no` is what was typed."""
-    import yaml
 
     class TextLoader(yaml.SafeLoader):
         pass

@@ -99,7 +99,7 @@ def predicted_sex(subset: Block) -> Array:
             # One copy gives half the reads of the autosomes.
             autosomal = subset.coverage[~chrom.isin(["chrX", "chrY", "chrM"])]
             ratio = subset.coverage[on_x].sum(axis=0) / len(on_x) / (autosomal.sum(axis=0) / len(autosomal))
-            enough, female, male = len(on_x) >= FEWEST_CPGS, ratio > 0.85, ratio < 0.65
+            enough, female, male = np.full(len(ratio), len(on_x) >= FEWEST_CPGS), ratio > 0.85, ratio < 0.65
         else:
             # Promoters are unmethylated on an active X, and half methylated where a second one is inactive.
             beta = subset.beta(on_x)

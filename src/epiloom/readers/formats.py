@@ -1,20 +1,16 @@
 """The built-in layouts of per-sample files. They register as any other reader plugin does."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from epiloom.contract import hookimpl
+from epiloom.data import Array
 from epiloom.errors import InputError
 from epiloom.readers.reader import Calls, Head, Name, Reader
 from epiloom.readers.text import NO_NUMBER
-
-if TYPE_CHECKING:
-    from epiloom.data import Array
 
 STRANDS = ("+", "-", ".")
 # Two unnamed counts are taken for methylated and all reads only if this many rows never say otherwise.

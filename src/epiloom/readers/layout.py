@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+lazy import pyarrow as pa
+lazy import pyarrow.parquet as pq
+
 from epiloom.errors import InputError
 from epiloom.limits import MOST_SAMPLES
 from epiloom.problems import listed
@@ -105,9 +108,6 @@ def read_layout(path: Path, genome: str) -> Layout:
 
 
 def open_parquet(path: Path) -> Any:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     try:
         return pq.ParquetFile(path, thrift_container_size_limit=2**30, thrift_string_size_limit=2**30)
     except (pa.ArrowException, OSError) as error:

@@ -4,14 +4,11 @@ The host opens the file, finds its delimiter and header, parses the columns, che
 of any fault. A reader only says whether a file is its own, and what the columns mean.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from epiloom.data import Array
+from epiloom.data import Array
 
 
 class Name(str):

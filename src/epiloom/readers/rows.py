@@ -1,21 +1,24 @@
 """The table in a per-sample file: where it begins, and its columns as numbers, a chunk at a time."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import numpy as np
+lazy import pandas as pd
+lazy import pyarrow as pa
+lazy import pyarrow.compute as pc
+
+from epiloom.data import Array
 from epiloom.errors import InputError
 from epiloom.problems import Problems, listed, quoted
 from epiloom.readers.reader import Head, Name
 from epiloom.readers.text import NO_NUMBER, Body, is_comment, not_text, peek, split, trimmed
-
-if TYPE_CHECKING:
-    from epiloom.data import Array
+lazy from epiloom.readers.columns import positions
+lazy from epiloom.readers.numbers import KEY, PERCENT, SKIP, parse_lines
 
 NUMBER = re.compile(r"[+-]?[\d.,]*\d[\d.,]*([eE][+-]?\d+)?%?")
 FIRST_CELL = re.compile(r"(chr)?(\d+|[XYM])|cg\d+\w*", re.IGNORECASE)
@@ -32,8 +35,6 @@ class Rows:
 
     def parse(self, columns: Mapping[int, type], line: int, count: int, text: memoryview) -> tuple[list[Any], Array]:
         """These columns of one of `text.chunks`, and each row's line."""
-        import numpy as np
-
         columns = {index + self.skipped: kind for index, kind in columns.items()}
         data = bytes(text).replace(b" ", b"\t") if self.spaced else text
         if parsed := self._regular(columns, count, data):
@@ -42,11 +43,6 @@ class Rows:
 
     def _regular(self, columns: Mapping[int, type], count: int, data: bytes | memoryview) -> list[Any] | None:
         """If the lines are as a program writes them."""
-        import numpy as np
-        import pyarrow.compute as pc
-
-        from epiloom.readers.numbers import KEY, PERCENT, SKIP, parse_lines
-
         counts, decimals, names = (sorted(i for i in columns if issubclass(columns[i], k)) for k in (int, float, str))
         text, values = np.frombuffer(data, np.uint8), np.empty((count, len(counts + decimals)))
         slots = np.full(self.width, SKIP, np.int32)
@@ -66,12 +62,6 @@ class Rows:
 
     def _irregular(self, columns: Mapping[int, type], line: int, data: bytes | memoryview) -> tuple[list[Any], Array]:
         """Line by line: for remarks, blank lines and numbers as people write them, or to say what is wrong."""
-        import numpy as np
-        import pandas as pd
-        import pyarrow as pa
-
-        from epiloom.readers.columns import positions
-
         name, filled = self.body.path.name, self.skipped + len(self.head.rows[0])
         try:
             lines = str(data, "utf-8").split("\n")

@@ -35,7 +35,7 @@ class Merged:
     first_list: dict[str, Array] = field(default_factory=dict)  # the sites of the first list of probes that is met
 
     @classmethod
-    def load(cls, path: Path) -> "Merged":
+    def load(cls, path: Path) -> Merged:
         return cls(**store.load(path))
 
     def save(self, path: Path) -> None:

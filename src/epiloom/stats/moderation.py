@@ -17,7 +17,7 @@ def variance_prior(variance: Array, df: Array, most_df: float) -> tuple[float, f
     half, which = np.unique(df[known] / 2, return_inverse=True)
     logs = np.log(variance[known]) - (digamma(half) - np.log(half))[which]
     excess = logs.var(ddof=1) - polygamma(1, half)[which].mean()
-    grid = min(most_df, known.sum() - 2) / 2 * np.geomspace(1, 0.001, 2000)
+    grid = min(most_df, int(known.sum()) - 2) / 2 * np.geomspace(1, 0.001, 2000)
     prior = float(np.interp(excess, polygamma(1, grid), grid))
     return float(np.exp(logs.mean() + digamma(prior) - np.log(prior))), 2 * prior
 

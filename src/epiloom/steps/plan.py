@@ -19,7 +19,9 @@ from epiloom.options.settings import Settings
 from epiloom.problems import Problems, quoted
 from epiloom.readers.layout import read_layout
 from epiloom.readers.sheet import read_sheet
+from epiloom.readers.text import estimate_lines
 from epiloom.version import __version__
+lazy from epiloom.readers.samples import check_format, first_probes
 
 LEAST_GAP = 1000
 
@@ -184,9 +186,6 @@ def _look_at_matrix(draft: Draft, local: Mapping[str, str], in_task: bool) -> No
 
 def _look_at_files(draft: Draft, local: Mapping[str, str], in_task: bool, copies: Sequence[str], screens: bool) -> None:
     """A screen makes an unreadable file one patient's no-call, so it is no error here."""
-    from epiloom.readers.samples import check_format, first_probes
-    from epiloom.readers.text import estimate_lines
-
     settings, sheet = draft.settings, draft.sheet
     files = draft.sample_files = addresses.sample_files(sheet, settings.input, draft.problems)
     if settings.format:

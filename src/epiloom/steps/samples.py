@@ -12,6 +12,7 @@ from epiloom.data import Model
 from epiloom.outputs import file_names, write_table
 from epiloom.steps.blocks import stacked
 from epiloom.steps.work import Work
+lazy from epiloom.report.sample_page import sample_page
 
 
 def pool(work: Work, samples: Path, out: Path) -> None:
@@ -56,8 +57,6 @@ def apply(work: Work, model: Model, outdir: Path, samples: Path, out: Path) -> N
         text = to_json(record, indent=1, inf_nan_mode="null", fallback=lambda value: value.tolist())
         (folder / "json" / f"{name}.json").write_bytes(text)
         if result.page:
-            from epiloom.report.sample_page import sample_page
-
             (folder / f"{name}.html").write_text(sample_page(sample.name, work.job, result.page), encoding="utf-8")
         rows[sample.name] = result.rows
     store.save(out, rounds.labelled_rows(rows))

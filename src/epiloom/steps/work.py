@@ -14,6 +14,7 @@ from epiloom.jobs import Job, check_options
 from epiloom.outputs import write_table
 from epiloom.readers.bed import read_bed
 from epiloom.rounds import Task
+lazy from epiloom.sequencing.counts import comparable
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,6 @@ class Work:
             coverage = None if block.coverage is None else block.coverage.compress(kept, axis=1)
             block = replace(block, values=block.values.compress(kept, axis=1), coverage=coverage)
         if block.coverage is not None and block.scale == "beta":  # left as betas for a screen in the same run
-            from epiloom.sequencing.counts import comparable
-
             block = comparable(block, self.task.design, self.cohort.run.seed)
         return replace(block, regions=store.load(regions / f"{path.stem}.zip")["regions"]) if regions else block
 
