@@ -1,9 +1,25 @@
 """The one way to compile a kernel. Public."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import cast
 
 import numba
+from numba.core import caching
+
+from epiloom.caches import cache_folder
+
+__all__ = ["cache_folder", "kernel", "summing_kernel"]
+
+
+class _SpareLocator(caching.UserWideCacheLocator):
+    """numba's last resort, without which it raises when neither the installation nor the home can be written."""
+
+    def get_cache_path(self) -> str:
+        return str(cache_folder(Path(super().get_cache_path())))
+
+
+caching.CacheImpl._locator_classes.append(_SpareLocator)  # for other libraries' kernels too, such as umap's
 
 
 def kernel[F: Callable[..., object]](function: F) -> F:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from epiloom import caches
 from epiloom.inputs import arrays
 from tests.ingesting import ingested, refusal
 
@@ -134,6 +135,16 @@ def test_the_public_files_are_fetched_once_and_recorded(study, server):
         study.holds(found, study.beta.index[1:])
     assert len(server.asked) == 2
     assert found.cohort.inputs["manifest"].sha256 == hashlib.sha256(server.manifest.read_bytes()).hexdigest()
+
+
+def test_a_home_that_cannot_be_written_does_not_stop_the_download(study, server, tmp_path, monkeypatch):
+    (tmp_path / "home").touch()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home" / ".cache"))
+    monkeypatch.delenv("EPILOOM_CACHE")
+    monkeypatch.setattr(caches, "_private_folder", lambda: tmp_path / "private")
+    for _ in range(2):
+        study.holds(ingested(**server.options), study.beta.index[1:])
+    assert len(server.asked) == 2 and list(tmp_path.glob(f"private/epiloom/*/{server.manifest.name}"))
 
 
 def test_a_damaged_copy_is_fetched_again_but_a_changed_original_is_refused(study, server):

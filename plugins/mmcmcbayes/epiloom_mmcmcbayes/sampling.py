@@ -1,6 +1,8 @@
 """The same posterior as `asgn.fit_asgn`, sampled by PyMC."""
 
+import os
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ lazy import arviz as az
 lazy import pymc as pm
 
 from epiloom import Array, InputError
+from epiloom.compiled import cache_folder
 from epiloom_mmcmcbayes import missing_pymc
 from epiloom_mmcmcbayes.asgn import ALPHA_VARIANCE, MEAN_VARIANCE, PARAMETERS, SCALE, standardise
 
@@ -32,6 +35,9 @@ def sample_asgn(
     """Sample by sequential Monte Carlo, which crosses between modes where NUTS does not."""
     if problems := missing_pymc():
         raise InputError(*problems)
+    usual = Path.home() / ".pytensor"
+    if (folder := cache_folder(usual)) != usual:  # read when PyMC is imported; the user's own flags come later and win
+        os.environ["PYTENSOR_FLAGS"] = f"base_compiledir={folder},{os.environ.get('PYTENSOR_FLAGS', '')}"
     values, centre, scale = standardise(y, centre, scale)
     with pm.Model():
         alpha = pm.Normal("alpha", 0, ALPHA_VARIANCE**0.5)

@@ -7,7 +7,9 @@ from pathlib import Path
 lazy import pooch
 lazy import requests
 
+from epiloom.caches import cache_folder
 from epiloom.errors import InputError
+from epiloom.options.params import at_home
 from epiloom.readers.text import CHUNK_BYTES, opened, peek
 
 SILENCE = 20  # seconds without an answer, after which the network counts as absent
@@ -19,7 +21,7 @@ def is_url(address: str) -> bool:
 
 def mirrored(url: str, mirror: str | None) -> str:
     """The same file in the mirror, if there is one."""
-    mirror = mirror or os.environ.get("EPILOOM_MIRROR")
+    mirror = mirror or at_home(os.environ.get("EPILOOM_MIRROR", ""))
     return f"{mirror.rstrip('/')}/{url.rpartition('/')[2]}" if mirror else url
 
 
@@ -33,8 +35,12 @@ def local_path(option: str, address: str) -> Path:
     if not is_url(address):
         return Path(address)
     pooch.get_logger().setLevel("WARNING")
-    cache = Path(os.environ.get("EPILOOM_CACHE") or pooch.os_cache("epiloom"))
-    path = cache / hashlib.sha256(address.encode()).hexdigest()[:16] / address.rpartition("/")[2]
+    name = Path(hashlib.sha256(address.encode()).hexdigest()[:16], address.rpartition("/")[2])
+    chosen = at_home(os.environ.get("EPILOOM_CACHE", ""))
+    cache = Path(chosen or pooch.os_cache("epiloom"))
+    if not chosen and not os.access(cache / name, os.R_OK):  # a read-only home may hold it already
+        cache = cache_folder(cache)
+    path = cache / name
     record = path.with_name(f"{path.name}.sha256")
     known = record.read_text().partition(" ")[0] if record.exists() else ""
 

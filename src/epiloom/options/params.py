@@ -1,6 +1,7 @@
 """Options as they arrive: from the command line, a params file or Nextflow, in any spelling."""
 
 import json
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ lazy import yaml
 from epiloom.errors import InputError
 
 Params = dict[str, Any]
+FROM_HOME = re.compile(r"~[\w.-]*/")
 
 
 def snake(name: str) -> str:
@@ -28,6 +30,17 @@ def merge(*sources: Mapping[str, Any]) -> Params:
             elif value is not None and value != "":
                 merged[snake(str(key))] = value
     return merged
+
+
+def at_home(text: str) -> str:
+    """With a leading `~/` or `~name/` as a shell expands it. Any other tilde is part of a name."""
+    return os.path.expanduser(text) if FROM_HOME.match(text) else text  # noqa: PTH111 (Path would tidy the rest)
+
+
+def with_home(params: Params) -> Params:
+    """For options that no shell has seen. Not for a Nextflow task, whose home is not the user's."""
+    folders = {key: "~/" for key in ("outdir", "mirror") if params.get(key) == "~"}
+    return {key: at_home(value) if isinstance(value, str) else value for key, value in (params | folders).items()}
 
 
 def options_of(params: Params, plugin: str) -> Params:
