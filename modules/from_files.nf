@@ -38,9 +38,8 @@ workflow FROM_FILES {
         }
     }
     drafted = told.combine(MERGE.out.draft).combine(MERGE.out.merged)
-    TALLY(drafted.combine(runs.many.combine(batches).filter { row -> row[0].record.needs_blocks }.map { row -> row.tail() }))
-    tallies = whole(TALLY.out).mix(runs.many.filter { run -> !run.record.needs_blocks }.map { _run -> [] })
-    LAY_OUT(drafted.combine(MERGE.out.targets).combine(tallies.map { files -> [files] }))
+    TALLY(drafted.combine(batches))
+    LAY_OUT(drafted.combine(MERGE.out.targets).combine(whole(TALLY.out).map { files -> [files] }))
     SPLIT(told.combine(MERGE.out.merged).combine(LAY_OUT.out.layout).combine(batches))
     CHECK(told.combine(LAY_OUT.out.layout).combine(whole(SPLIT.out.checks).map { files -> [files] }))
     ASSEMBLE(told.combine(CHECK.out.cohort).combine(withParts(LAY_OUT.out.parts, SPLIT.out.pieces)))

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from epiloom.contract import Run
 from epiloom.design import Sheet
+from epiloom.jobs import Job
 from epiloom.options.settings import Roles, Settings
 
 EXAMPLES = 20
@@ -46,7 +47,8 @@ class Source(BaseModel):
 
 
 class Cohort(BaseModel):
-    run: Run
+    run: Run  # its CpGs are the region tests', if any run
+    n_cpgs: dict[str, int] = {}  # of per-sample files: those of whole "samples", and of a screen's "reference"
     sheet: Sheet  # the samples that the blocks hold, in the order of their columns
     roles: Roles
     facts: dict[str, str] = {}  # how the input was read, for the report: scale, manifest, mask
@@ -74,6 +76,11 @@ class Cohort(BaseModel):
 
     def save(self, path: Path) -> None:
         path.write_text(self.model_dump_json(), encoding="utf-8")
+
+    def run_for(self, job: Job) -> Run:
+        """With the number of CpGs that this engine is given, whichever others run."""
+        given = "samples" if job.kind == "segmenter" or job.stored else "reference" if job.kind == "screen" else ""
+        return self.run.model_copy(update={"n_cpgs": self.n_cpgs.get(given, self.run.n_cpgs)})
 
     def leave_out(self, what: str, reason: str, names: Sequence[str], count: int | None = None) -> None:
         """Record these, if there are any. Give `count` when `names` are only examples."""

@@ -87,17 +87,20 @@ def checksums(folder: Path, threads: int) -> dict[str, str]:
     return dict(zip((path.relative_to(folder).as_posix() for path in paths), each(sha256, paths, threads), strict=True))
 
 
-def save_block(path: Path, block: Block) -> None:
+def save_block(path: Path, block: Block, tested: Array | None = None) -> None:
+    """`tested` marks the rows that region tests take, where the others are there for a screen."""
     matrices = {"values": block.values, "coverage": block.coverage}
     columns = {
         name: pa.FixedSizeListArray.from_arrays(pa.array(matrix.ravel()), matrix.shape[1])
         for name, matrix in matrices.items()
         if matrix is not None
     }
+    if tested is not None and not tested.all():
+        columns["tested"] = pa.array(tested)
     _save_sites(path, block.sites, columns, {"scale": block.scale, "clip": block.clip})
 
 
-def load_block(path: Path) -> Block:
+def load_block(path: Path, only_tested: bool = False) -> Block:
     sites, table, meta = _load_sites(path)
 
     def matrix(name: str) -> Array:
@@ -105,7 +108,8 @@ def load_block(path: Path) -> Block:
         return column.values.to_numpy().reshape(len(column), column.type.list_size)
 
     coverage = matrix("coverage") if "coverage" in table.column_names else None
-    return Block(sites, matrix("values"), meta["scale"], meta["clip"], coverage)
+    block = Block(sites, matrix("values"), meta["scale"], meta["clip"], coverage)
+    return block.take(np.flatnonzero(table["tested"])) if only_tested and "tested" in table.column_names else block
 
 
 def save_samples(path: Path, samples: Sequence[Sample]) -> None:

@@ -21,7 +21,11 @@ def record(study: Study, launch: Mapping[str, Any]) -> dict[str, Any]:
     summaries = {each.job.name: each.summary for each in study.findings}
     engines = {
         job.name: job.model_dump(include={"kind", "version", "digest", "citation"})
-        | {"options": _without_secrets(job.options), "summary": summaries.get(job.name)}
+        | {
+            "options": _without_secrets(job.options),
+            "n_cpgs": cohort.run_for(job).n_cpgs,
+            "summary": summaries.get(job.name),
+        }
         for job in study.jobs
     }
     return {

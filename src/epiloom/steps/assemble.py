@@ -25,7 +25,8 @@ def split(plan: Plan, merged: Path, layout: Path, samples: Sequence[Stored], out
     """`samples` are consecutive in the sheet. A piece holds their bare values in one part, one after another."""
     union, items = Merged.load(merged), store.load(layout)
     run, first_column = Cohort.model_validate(items["cohort"]).run, samples[0].column
-    kept = np.unpackbits(items["kept"], count=len(union.sites)).view(bool)
+    kept, checked = (np.unpackbits(items[key], count=len(union.sites)).view(bool) for key in ("kept", "qc_checked"))
+    all_kept, n_checked = kept.all(), np.count_nonzero(checked)
     pieces = [out / "pieces" / f"{part + 1:05}.{first_column:05}.raw" for part in range(len(items["parts"]))]
     for piece in pieces:
         piece.parent.mkdir(parents=True, exist_ok=True)
@@ -34,9 +35,9 @@ def split(plan: Plan, merged: Path, layout: Path, samples: Sequence[Stored], out
 
     def split_one(stored: Stored) -> Array:
         values = union.values(stored, run.counts)
-        lacking = np.count_nonzero(~present(values, _least_reads(plan)) & kept)
-        checks[stored.column] = values[items["qc_rows"]], lacking / run.n_cpgs if run.n_cpgs else 1
-        used = values.compress(kept, axis=0) if pieces and run.n_cpgs < len(kept) else values
+        lacking = np.count_nonzero(~present(values, items["qc_reads"]) & checked)
+        checks[stored.column] = values[items["qc_rows"]], lacking / n_checked if n_checked else 1
+        used = values.compress(kept, axis=0) if pieces and not all_kept else values
         for piece, (first, stop) in zip(pieces, items["parts"], strict=True):
             with piece.open("r+b") as file:
                 file.seek((stored.column - first_column) * used[first:stop].nbytes)
@@ -58,7 +59,7 @@ def split(plan: Plan, merged: Path, layout: Path, samples: Sequence[Stored], out
 
 def check(plan: Plan, layout: Path, checks: Sequence[Path], out: Path) -> None:
     items, found = store.load(layout), stacked(checks)
-    block = _block(items["qc_sites"], found.pop("subset"), _least_reads(plan), plan.settings.clip)
+    block = _block(items["qc_sites"], found.pop("subset"), items["qc_reads"], plan.settings.clip)
     close_cohort(plan, Cohort.model_validate(items["cohort"]), block, found["missing"], out)
 
 
@@ -84,7 +85,7 @@ def assemble(plan: Plan, cohort: Cohort, part: Path, pieces: Sequence[Path], out
             )
         else:
             block = _block(sites, np.array([column[rows] for column in columns]), settings.min_coverage, settings.clip)
-        store.save_block(out / "blocks" / f"{number:05}.arrow", block)
+        store.save_block(out / "blocks" / f"{number:05}.arrow", block, items["tested"][rows])
 
     each(write, blocks_of(items).items(), threads)
 
@@ -110,11 +111,6 @@ def _sample(stored: Stored, sites: pd.DataFrame, values: Array) -> Sample:
     beta, coverage = (fractions(columns[0], columns[1], 1), columns[1]) if len(columns) == 2 else (columns[0], None)
     del columns
     return Sample(about.sample, keep_sites(sites, own), beta, coverage, about.problem)
-
-
-def _least_reads(plan: Plan) -> int:
-    """For QC. Engines that take whole samples have coverage rules of their own."""
-    return plan.settings.min_coverage if plan.needs_blocks else 1
 
 
 def _block(sites: pd.DataFrame, values: Array, least_reads: int, clip: float) -> Block:

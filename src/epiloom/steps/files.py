@@ -33,8 +33,7 @@ def ingest(plan: Plan, out: Path, threads: int) -> None:
     samples = read(plan, plan.sample_files, out, threads)
     merge(plan, samples, list(out.glob("probes/*")), out, threads)
     draft, merged, layout = Cohort.load(out / "draft.json"), out / "merged.zip", out / "layout.zip"
-    if plan.needs_blocks:
-        tally(plan, draft, merged, samples, out, threads)
+    tally(plan, draft, merged, samples, out, threads)
     lay_out(plan, draft, merged, out / "targets.zip", list(out.glob("tallies/*")), out)
     split(plan, merged, layout, samples, out, threads)
     for folder in FOLDERS:

@@ -14,10 +14,13 @@ from epiloom.design import build_design
 from epiloom.errors import InputError
 from epiloom.inputs.references import note_empty_targets, read_references
 from epiloom.parallel import ahead
+from epiloom.qc.checks import FEWEST_CPGS, FEWEST_PEERS
 from epiloom.readers.stored import Stored, load_probes
 from epiloom.sequencing import merging
 from epiloom.sequencing.counts import depth_groups, enough
 from epiloom.sequencing.merging import Merged, keep_sites, leave_out_sites, present
+
+LEAST_DEEP = 0.1  # share of the CpGs that have --min_coverage reads, below which QC counts every read
 
 
 def merge(plan: Plan, samples: Sequence[Stored], lists: Sequence[Path], out: Path, threads: int) -> None:
@@ -31,30 +34,49 @@ def merge(plan: Plan, samples: Sequence[Stored], lists: Sequence[Path], out: Pat
 
 
 def tally(plan: Plan, draft: Cohort, merged: Path, samples: Sequence[Stored], out: Path, threads: int) -> None:
-    """Count, for each group that the coverage rule asks about, the samples that have a value at each CpG."""
+    """Count the samples that have a value at each CpG: with any read, with enough reads, and those in each group."""
     union, groups = Merged.load(merged), _groups(plan, draft)
-    covered = np.zeros((groups.max() + 1, len(union.sites)), np.min_scalar_type(len(samples)))
-    members = [each for each in samples if groups[each.column] >= 0]
+    covered = np.zeros((3 + groups.max(), len(union.sites)), np.min_scalar_type(len(samples)))
 
-    def has(sample: Stored) -> Array:
-        return present(union.values(sample, draft.run.counts), plan.settings.min_coverage)
+    def has(sample: Stored) -> list[Array]:
+        values = union.values(sample, draft.run.counts)
+        return [present(values, reads) for reads in (1, plan.settings.min_coverage)]
 
-    for sample, marked in zip(members, ahead(has, members, threads), strict=True):
-        covered[groups[sample.column]] += marked
+    for sample, (seen, deep) in zip(samples, ahead(has, samples, threads), strict=True):
+        covered[0] += seen
+        covered[1] += deep
+        if groups[sample.column] >= 0:
+            covered[2 + groups[sample.column]] += deep
     store.save(out / "tallies" / samples[0].sites.name, {"covered": covered})
 
 
 def lay_out(plan: Plan, draft: Cohort, merged: Path, targets: Path, tallies: Sequence[Path], out: Path) -> None:
-    """Choose the CpGs of the blocks and of QC, and cut the genome."""
+    """Choose the CpGs of QC, of a screen's reference and of region tests, each by a rule that ignores the others."""
     cohort, sites = draft.model_copy(deep=True), Merged.load(merged).sites
-    kept = _covered_sites(plan, cohort, sites, tallies) if plan.needs_blocks else np.ones(len(sites), dtype=bool)
-    sites = keep_sites(sites, kept)
+    (seen, deep, *passing), sizes = _in_half(plan, cohort, len(sites), tallies)
+    # Groups may come from different arrays, and none should fail QC for the probes that its array lacks.
+    large = [each for each, size in zip(passing, sizes, strict=True) if size >= FEWEST_PEERS and not cohort.run.counts]
+    checked = np.all([seen, *large], axis=0)
+    checked |= np.count_nonzero(checked) < FEWEST_CPGS
+    shallow = np.count_nonzero(deep) < LEAST_DEEP * np.count_nonzero(seen)
+
+    kept, parts = passing[0], []
+    cohort.n_cpgs = {"samples": len(sites), "reference": int(np.count_nonzero(kept))}
     cohort.run.n_cpgs = len(sites)
-    parts = _save_parts(plan, cohort, sites, store.load(targets), out) if plan.needs_blocks else []
-    chosen = qc.subset(sites)
+    if plan.needs_blocks:
+        used = np.all(passing, axis=0) if plan.tests_regions else kept
+        _note_coverage(plan, cohort, sites, used)
+        kept = kept if plan.screens else used
+        parts = _save_parts(plan, cohort, keep_sites(sites, kept), used[kept], store.load(targets), out)
+    chosen = qc.subset(sites := keep_sites(sites, checked))
     layout = {"cohort": cohort.model_dump(mode="json"), "kept": np.packbits(kept), "parts": parts}
-    checked = {"qc_sites": sites.iloc[chosen], "qc_rows": chosen if kept.all() else np.flatnonzero(kept)[chosen]}
-    store.save(out / "layout.zip", layout | checked)
+    for_qc = {
+        "qc_checked": np.packbits(checked),
+        "qc_reads": 1 if shallow else plan.settings.min_coverage,
+        "qc_sites": sites.iloc[chosen],
+        "qc_rows": chosen if checked.all() else np.flatnonzero(checked)[chosen],
+    }
+    store.save(out / "layout.zip", layout | for_qc)
 
 
 def _begin(plan: Plan, samples: Sequence[Stored]) -> Cohort:
@@ -72,38 +94,43 @@ def _begin(plan: Plan, samples: Sequence[Stored]) -> Cohort:
 
 
 def _groups(plan: Plan, cohort: Cohort) -> Array:
-    """Each sample's group, or -1. Without a region test only the first counts, which holds a screen's controls."""
+    """Each sample's group, the first of which holds a screen's controls; -1 where no rule asks about its group."""
     groups = depth_groups(build_design(cohort.sheet, cohort.roles))
-    return groups if plan.tests_regions else np.where(groups == 0, 0, -1)
+    return groups if plan.tests_regions or not cohort.run.counts else np.where(groups == 0, 0, -1)
 
 
-def _covered_sites(plan: Plan, cohort: Cohort, sites: pd.DataFrame, tallies: Sequence[Path]) -> Array:
-    """The sites for blocks: those that pass the coverage rule in the first group."""
+def _in_half(plan: Plan, cohort: Cohort, n_sites: int, tallies: Sequence[Path]) -> tuple[list[Array], list[int]]:
+    """For each row of the tallies, the CpGs that half of its readable samples have. Then each group's size."""
     groups = _groups(plan, cohort)
-    covered = np.zeros((groups.max() + 1, len(sites)), np.min_scalar_type(len(groups)))
+    covered = np.zeros((3 + groups.max(), n_sites), np.min_scalar_type(len(groups)))
     for path in tallies:
         covered += store.load(path)["covered"]
-    read = np.array([name not in cohort.excluded for name in cohort.sheet.samples])
-    passing = [enough(counts, max(int((read & (groups == group)).sum()), 1)) for group, counts in enumerate(covered)]
+    read = groups[[name not in cohort.excluded for name in cohort.sheet.samples]]
+    sizes = np.bincount(read[read >= 0], minlength=groups.max() + 1).tolist()
+    return [enough(row, max(size, 1)) for row, size in zip(covered, [len(read), len(read), *sizes], strict=True)], sizes
+
+
+def _note_coverage(plan: Plan, cohort: Cohort, sites: pd.DataFrame, used: Array) -> None:
     value = f"{plan.settings.min_coverage} reads" if cohort.run.counts else "a value"
-    failing = ~np.all(passing, axis=0)
-    if failing.all():
+    if not used.any():
         hint = "Lower --min_coverage, or check" if cohort.run.counts else "Check"
         raise InputError(
             f"No CpG has {value} in half of each group's samples. {hint} that all files are of one genome build.",
             *(f"Sample '{name}': {problem}" for name, problem in cohort.excluded.items()),
         )
-    leave_out_sites(cohort, f"under half of a group's samples have {value}", sites, failing)
+    cohort.run.n_cpgs = int(np.count_nonzero(used))
+    leave_out_sites(cohort, f"under half of a group's samples have {value}", sites, ~used)
     if cohort.run.counts and plan.tests_regions:
         cohort.facts["M-values"] = "from read counts, after thinning the groups to the same depths at each CpG"
-    return passing[0] if cohort.run.counts or plan.screens else ~failing
 
 
-def _save_parts(plan: Plan, cohort: Cohort, sites: pd.DataFrame, targets: Tables, out: Path) -> list[list[int]]:
+def _save_parts(
+    plan: Plan, cohort: Cohort, sites: pd.DataFrame, tested: Array, targets: Tables, out: Path
+) -> list[list[int]]:
     """Returns the first and the stop row of each part."""
-    note_empty_targets(cohort, sites, targets)
+    note_empty_targets(cohort, keep_sites(sites, tested), targets)
     n_samples, spans = len(cohort.sheet.samples), []
     for number, (rows, part) in enumerate(cuts.parts(cuts.cut(sites, n_samples, plan, targets), n_samples), 1):
-        store.save(out / "parts" / f"{number:05}.zip", part | {"sites": sites.iloc[rows]})
+        store.save(out / "parts" / f"{number:05}.zip", part | {"sites": sites.iloc[rows], "tested": tested[rows]})
         spans.append([rows.start, rows.stop])
     return spans

@@ -25,9 +25,9 @@ class Work:
 
     def block(self, path: Path, regions: Path | None = None) -> Block:
         """The part of a block that this engine may see."""
-        block = store.load_block(path)
         if self.job.kind == "screen":
-            return block
+            return store.load_block(path)
+        block = store.load_block(path, only_tested=True)
         untested = block.sites["chrom"].isin(self.cohort.untested).to_numpy()
         if untested.any():
             block = block.take(np.flatnonzero(~untested))
@@ -65,4 +65,4 @@ def open_work(cohort: Cohort, job: Job) -> Work:
         sheet = sheet.keep(name for name in sheet.samples if name not in cohort.excluded)
     files = {option: read_bed(Path(address)) for option, address in job.files.items() if option != job.stores}
     options = check_options(plugin.engine, job.options)
-    return Work(cohort, job, Task(plugin, build_design(sheet, cohort.roles), options, cohort.run, files))
+    return Work(cohort, job, Task(plugin, build_design(sheet, cohort.roles), options, cohort.run_for(job), files))
