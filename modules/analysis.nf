@@ -26,7 +26,8 @@ workflow ANALYSIS {
             .combine(INGEST.out.qc)
             .combine(ENGINES.out.finished.toList().map { rows -> [rows.collectEntries()] })
             .combine(parts.map { row -> [row[0].collect { part -> part[1] }] })
-            .flatMap { run, cohort, qc, finished, checksums -> reporting(run, cohort, qc, finished, checksums) }
+            .combine(ENGINES.out.finder.map { files -> [files] })
+            .flatMap { run, cohort, qc, finished, checksums, finder -> reporting(run, cohort, qc, finished, checksums, finder) }
     )
     results = REPORT.out.combine(parts).map { own, json, rows ->
         def index = readJson(json)
@@ -62,13 +63,12 @@ def csvLine(cells) {
 }
 
 // The input of REPORT, or nothing unless every engine has finished.
-def reporting(run, cohort, qc, finished, checksums) {
-    def finder = run.jobs.findAll { job -> job[0].executable == 'regions' }
-    def results = (run.jobs - finder).collect { job -> finished[job[0]] }
+def reporting(run, cohort, qc, finished, checksums, finder) {
+    def results = run.jobs.findAll { job -> job[0].executable != 'regions' }.collect { job -> finished[job[0]] }
     def steps = ['plan', 'ingest', 'report'].collect { name -> stepOf(run.options, name, name) }
     def images = (steps + run.jobs.collect { job -> job[0] }).collectEntries { step -> [step.name, step.image] }
     def launch = [nextflow: workflow.nextflow.version.toString(), images: inContainers() ? images : [:]]
-    def row = [steps.last(), storedJson('launch.json', launch), run.plan, finder.collect { job -> job[1] }]
+    def row = [steps.last(), storedJson('launch.json', launch), run.plan, finder]
     return null in results ? [] : [row + [cohort, qc, results, checksums]]
 }
 

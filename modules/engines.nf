@@ -28,7 +28,7 @@ workflow ENGINES {
     pooling = engines.filter { engine -> engine[0].executable == 'segment' && !engine[0].stored }
 
     FIND(engines.filter { engine -> engine[0].executable == 'regions' }.combine(blocks).combine(targets))
-    withRegions = fitting.filter { engine -> engine[0].regions }.combine(blocks.join(FIND.out))
+    withRegions = fitting.filter { engine -> engine[0].regions }.combine(blocks.join(FIND.out.regions))
     without = fitting.filter { engine -> !engine[0].regions }.combine(blocks.map { batch -> batch + [[]] })
     work = withRegions.mix(without)
 
@@ -50,8 +50,10 @@ workflow ENGINES {
     closed = TABULATE.out.mix(FINISH.out)
     finished = closed.map { row -> row.take(2) }
     folders = closed.map { row -> row.drop(2) }.mix(APPLY.out.results)
+    finder = FIND.out.about.filter { row -> row[0].number == 1 }.map { row -> row[1] }.toList()
 
     emit:
+    finder // [finder.zip], or nothing
     finished // [step, result.zip]
     folders // [results, checksums.json]
 }

@@ -9,7 +9,8 @@ process FIND {
         val(batch), path('blocks/*'), path('targets.zip')
 
     output:
-    tuple val(batch), path('out')
+    tuple val(batch), path('out'), emit: regions
+    tuple val(batch), path('finder.zip'), emit: about
 
     script:
     """

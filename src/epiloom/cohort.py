@@ -37,6 +37,8 @@ class Plan(BaseModel):
     needs_samples: bool
     gap: int  # blocks are cut only at larger gaps
     whole_chromosomes: bool
+    outputs: list[str]  # the files and folders that the run puts into --outdir, beside its record
+    libraries: dict[str, str]  # of the plan step; an upgrade thereby repeats the run under -resume
     left_out: list[LeftOut] = []
     warnings: list[str] = []
 
@@ -55,6 +57,7 @@ class Cohort(BaseModel):
     inputs: dict[str, Source] = {}  # by option or `sample:NAME`
     excluded: dict[str, str] = {}  # sample to the QC check that it failed; screens still see it
     untested: list[str] = []  # chromosomes that region tests leave out
+    libraries: dict[str, str] = {}  # of the ingest step
     left_out: list[LeftOut] = []
     warnings: list[str] = []
 

@@ -30,6 +30,7 @@ REQUIRED = {
 class Plugin:
     engine: contract.Engine
     version: str
+    package: str  # that installed it
     module: str
     manager: pluggy.PluginManager
 
@@ -77,7 +78,8 @@ def load(name: str) -> Plugin:
         )
     if engine.kind not in REQUIRED:
         raise PluginError(f"Engine '{name}' has kind '{engine.kind}'; the kinds are {', '.join(REQUIRED)}.")
-    plugin = Plugin(engine, point.dist.version if point.dist else "unknown", point.module, manager)
+    version, package = (point.dist.version, point.dist.name) if point.dist else ("unknown", "epiloom")
+    plugin = Plugin(engine, version, package, point.module, manager)
     if missing := [f"epiloom_{hook}" for hook in REQUIRED[engine.kind] if not plugin.has(hook)]:
         raise PluginError(f"Engine '{name}' is a {engine.kind}, so it must implement {', '.join(missing)}.")
     return plugin

@@ -60,14 +60,15 @@ def _steps(planned: Plan, jobs: list[Job], scratch: Path, results: Path, progres
             work = open_work(cohort, job)
             fan_out = _fan_out(job.name, scratch, threads, progress)
             if job.kind == "finder":
-                finder = job
+                finder = scratch / job.name
+                store.save(scratch / "finder.zip", work.about())
                 fan_out("find", partial(regions.find, work, scratch / "targets.zip"), _parts(scratch, "blocks"))
             else:
-                found = scratch / finder.name / "find" if finder and job.needs.regions else None
+                found = finder / "find" if finder and job.needs.regions else None
                 _engine(work, found, scratch, results, fan_out)
         progress("Writing the report", 0, 1)
-        finished = [scratch / job.name / "result.zip" for job in jobs if job is not finder]
-        return report.report(planned, cohort, finder, scratch / "qc.zip", finished, results)
+        finished = [scratch / job.name / "result.zip" for job in jobs if job.kind != "finder"]
+        return report.report(planned, cohort, finder and scratch / "finder.zip", scratch / "qc.zip", finished, results)
 
 
 def _engine(work: Work, found: Path | None, scratch: Path, results: Path, fan_out: FanOut) -> None:

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+from importlib import metadata
 from pathlib import Path
 from types import SimpleNamespace
 from urllib.request import Request, urlopen
@@ -86,6 +87,19 @@ def test_a_plugin_runs_in_its_own_image_and_is_reported(contained, images):
     recorded = json.loads((contained.results / "run.json").read_text())["images"]
     assert (recorded["example"], recorded["remedy"]) == (contained.derived, images["dmr"])
     assert "Direction of change" in (contained.results / "report.html").read_text()
+
+
+def test_the_record_has_the_libraries_of_each_steps_own_image(contained):
+    recorded = json.loads((contained.results / "run.json").read_text())["libraries"]
+
+    def having(name):
+        return {step for step, versions in recorded.items() if versions.get(name) == metadata.version(name)}
+
+    assert having("numpy") == {"plan", "ingest", "comethylation", *ENGINES.split(","), "example", "report"}
+    assert having("numba") == having("numpy") - {"plan", "report"}
+    assert having("scipy") == {*ENGINES.split(","), "example"}
+    assert (having("hmmlearn"), having("umap-learn")) == ({"methylseg"}, {"clinical-outlier"})
+    assert all(versions["python"].startswith("3.15.") for versions in recorded.values())
 
 
 def test_no_task_compiles(contained):

@@ -72,6 +72,7 @@ def sheet(count=12, levels=("control", "case"), phenotype="group"):
 def result(name, table=None, *, kind="region-test", options=None, sections=(), **items):
     return {
         "job": job(name, kind, **options or {}).model_dump(mode="json"),
+        "libraries": {"numpy": "2.0"},
         "summary": f"Summary of {name}.",
         "methods": f"Methods of {name}.",
         "warnings": [],
@@ -87,7 +88,9 @@ def write_report(folder, results, columns=None, *, cohort=None, checks=None, lau
     given = {"input": "sheet.csv", "genome": "hg19", "phenotype": "group", "baseline": "control", "covariates": "age"}
     settings = Settings(**given | options, engines=[each["job"]["name"] for each in results])
     needs = dict.fromkeys(["tests_regions", "screens", "needs_blocks", "needs_samples", "whole_chromosomes"], False)
-    plan = Plan(version="0", digest="0", settings=settings, sheet=rows, files={}, gap=1000, **needs)
+    plan = Plan(
+        version="0", digest="0", settings=settings, sheet=rows, files={}, gap=1000, outputs=[], libraries={}, **needs
+    )
     cohort = Cohort(run=Run(genome=settings.genome, n_cpgs=5000), sheet=rows, roles=settings, **cohort or {})
     checks = {"sample": rows.samples, "missing": np.linspace(0, 0.1, len(rows.samples))} | (checks or {})
     store.save(folder / "qc.zip", {"samples": pd.DataFrame(checks).assign(status="pass"), "sections": []})
@@ -95,7 +98,8 @@ def write_report(folder, results, columns=None, *, cohort=None, checks=None, lau
     for path, items in zip(paths, results, strict=True):
         top = _top(items["regions"], len(rows.samples) - len(cohort.excluded)) if "regions" in items else {}
         store.save(path, top | items)
-    finder = job("finder", "finder", min_cpgs=3)
+    finder = folder / "finder.zip"
+    store.save(finder, {"job": job("finder", "finder", min_cpgs=3).model_dump(mode="json"), "libraries": {}})
     return folder / "out", report(plan, cohort, finder, folder / "qc.zip", paths[::-1], folder / "out", launch or {})
 
 

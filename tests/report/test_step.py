@@ -63,7 +63,7 @@ def test_consensus_has_the_same_columns_when_nothing_is_found(tmp_path):
 def test_the_record_lists_every_output_with_its_checksum(tmp_path):
     (tmp_path / "out/a/json").mkdir(parents=True)
     (tmp_path / "out/a/json/S1.json").write_text("{}")
-    launch = {"nextflow": "24.10.0", "images": {"dmr": "epiloom-dmr:1"}}
+    launch = {"nextflow": "25.04.4", "images": {"dmr": "epiloom-dmr:1"}}
     cohort = {"inputs": {"input": Source(name="sheet.csv", sha256="ab")}}
     out, _ = write_report(tmp_path, [result("a", regions(), options={"size": 3})], cohort=cohort, launch=launch)
     record = json.loads((out / "run.json").read_text())
@@ -74,6 +74,16 @@ def test_the_record_lists_every_output_with_its_checksum(tmp_path):
     assert record["inputs"] == {"input": {"name": "sheet.csv", "sha256": "ab"}}
     assert (record["versions"]["a"], record["engines"]["a"]["options"]) == ("1.2", {"size": 3})
     assert "epiloom-dmr:1" in page(out)
+
+
+def test_the_record_and_the_page_tell_each_steps_own_versions(tmp_path):
+    results = [result("a", regions()), result("b", regions(), libraries={"numpy": "1.9", "torch": "3"})]
+    out, _ = write_report(tmp_path, results, cohort={"libraries": {"numpy": "2.0"}})
+    record = json.loads((out / "run.json").read_text())
+    numpy = {step: versions["numpy"] for step, versions in record["libraries"].items() if versions}
+    assert numpy == {"ingest": "2.0", "a": "2.0", "b": "1.9", "report": np.__version__}
+    assert record["versions"]["numpy"] == f"2.0 (ingest, a); 1.9 (b); {np.__version__} (report)"
+    assert record["versions"]["torch"] == "3" and record["versions"]["numpy"] in page(out)
 
 
 def test_passwords_signatures_and_unused_columns_stay_out(tmp_path):

@@ -30,7 +30,7 @@ def run() -> None:
     planned, jobs = plan(*_given(), {job.name: job for job in elsewhere}, first)
     # Ingest is told nothing of the engines, so that adding one does not repeat it.
     blind = planned.settings.model_copy(update={"engines": ["any"]})
-    records = {"plan": planned, "ingest": planned.model_copy(update={"settings": blind})}
+    records = {"plan": planned, "ingest": planned.model_copy(update={"settings": blind, "outputs": []})}
     OUT.mkdir(exist_ok=True)
     for name, record in (records | {f"job{i:03}": job for i, job in enumerate(jobs)}).items():
         (OUT / f"{name}.json").write_text(record.model_dump_json(), encoding="utf-8")

@@ -5,12 +5,15 @@ from pathlib import Path
 
 from epiloom.commands.rounds import opened
 from epiloom.commands.task import executable, for_each
+lazy from epiloom import store
 lazy from epiloom.steps import regions
 
 
 def find() -> None:
     """Find the regions of each block."""
-    for_each("blocks", partial(regions.find, opened(), Path("targets.zip")))
+    work = opened()
+    for_each("blocks", partial(regions.find, work, Path("targets.zip")))
+    store.save(Path("finder.zip"), work.about())
 
 
 main = executable("Find co-methylated regions, blind to the phenotype.", find)

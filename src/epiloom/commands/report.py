@@ -5,7 +5,6 @@ from pathlib import Path
 
 from epiloom.commands.task import RESULTS, executable, numbered
 lazy from epiloom.cohort import Cohort, Plan
-lazy from epiloom.jobs import Job
 lazy from epiloom.outputs import file_names
 lazy from epiloom.steps.report import report
 
@@ -13,7 +12,7 @@ lazy from epiloom.steps.report import report
 def collect() -> None:
     """Write the report and the run's record into `results`, and say in `index.json` where every result is."""
     plan, cohort = Plan.model_validate_json(Path("plan.json").read_bytes()), Cohort.load(Path("cohort.json"))
-    finder = next((Job.model_validate_json(path.read_bytes()) for path in Path("finder").glob("*")), None)
+    finder = next(Path("finder").glob("*"), None)
     parts = [json.loads(path.read_bytes()) for path in numbered("checksums")]
     elsewhere = {name: checksum for part in parts for name, checksum in part.items()}
     launch = json.loads(Path("launch.json").read_bytes())

@@ -1,18 +1,15 @@
 """`run.json`: enough to say later what ran, on what, and whether a file has changed since."""
 
-import platform
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from datetime import UTC, datetime
-from importlib import metadata
 from typing import Any
 
+from epiloom.libraries import libraries
 from epiloom.report.study import Study
 from epiloom.version import __version__
 
 FORMAT = 1
-LIBRARIES = ["numpy", "pandas", "pyarrow", "scipy", "numba"]
 
 
 def record(study: Study, launch: Mapping[str, Any]) -> dict[str, Any]:
@@ -28,10 +25,12 @@ def record(study: Study, launch: Mapping[str, Any]) -> dict[str, Any]:
         }
         for job in study.jobs
     }
+    by_step = study.libraries | {"report": libraries()}
     return {
         "format": FORMAT,
         "time": datetime.now(UTC).isoformat(timespec="seconds"),
-        "versions": _versions() | {job.name: job.version for job in study.jobs},
+        "versions": {"epiloom": __version__} | _versions(by_step) | {job.name: job.version for job in study.jobs},
+        "libraries": by_step,
         "digest": study.plan.digest,
         "images": {},
         **launch,
@@ -50,12 +49,16 @@ def file_name(address: str) -> str:
     return _public(address).rpartition("/")[2]
 
 
-def _versions() -> dict[str, str]:
-    versions = {"epiloom": __version__, "python": platform.python_version()}
-    for name in LIBRARIES:
-        with suppress(metadata.PackageNotFoundError):  # the report's image holds only what it needs
-            versions[name] = metadata.version(name)
-    return versions
+def _versions(by_step: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
+    """Each library's one version or, where the steps differ, each version with the steps that had it."""
+    steps: dict[str, dict[str, list[str]]] = {}
+    for step, versions in by_step.items():
+        for name, version in versions.items():
+            steps.setdefault(name, {}).setdefault(version, []).append(step)
+    return {
+        name: "; ".join(version + f" ({', '.join(had)})" * (len(found) > 1) for version, had in found.items())
+        for name, found in steps.items()
+    }
 
 
 def _without_secrets(values: Mapping[str, Any]) -> dict[str, Any]:

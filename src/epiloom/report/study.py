@@ -19,6 +19,7 @@ class Finding:
     """What one engine found."""
 
     job: Job
+    libraries: dict[str, str]
     summary: str
     methods: str
     warnings: list[str]
@@ -49,6 +50,7 @@ class Study:
     checks: pd.DataFrame  # QC's row for each sample
     qc: list[Section]
     findings: list[Finding]
+    libraries: dict[str, dict[str, str]]  # of the steps and engines before the report
 
     @property
     def tests(self) -> list[Finding]:
@@ -86,12 +88,17 @@ class Study:
         return self.cohort.left_out + failed
 
 
-def load_study(plan: Plan, cohort: Cohort, finder: Job | None, qc: Path, results: list[Path]) -> Study:
+def load_study(plan: Plan, cohort: Cohort, finder: Path | None, qc: Path, results: list[Path]) -> Study:
     """Engines come in the order of --engines, whatever order their tasks finished in."""
     checks = store.load(qc)
     findings = sorted(map(_load_finding, results), key=lambda each: plan.settings.engines.index(each.job.name))
     sections = [Section.model_validate(each) for each in checks["sections"]]
-    return Study(plan, cohort, finder, checks["samples"], sections, findings)
+    libraries, job = {"plan": plan.libraries, "ingest": cohort.libraries}, None
+    if about := store.load(finder):
+        job = Job.model_validate(about["job"])
+        libraries[job.name] = about["libraries"]
+    libraries |= {each.job.name: each.libraries for each in findings}
+    return Study(plan, cohort, job, checks["samples"], sections, findings, libraries)
 
 
 def _load_finding(path: Path) -> Finding:
@@ -99,6 +106,7 @@ def _load_finding(path: Path) -> Finding:
     top = Block(items["top/sites"], items["top/m"], "m", regions=items["top/regions"]) if "top/m" in items else None
     return Finding(
         job=Job.model_validate(items["job"]),
+        libraries=items["libraries"],
         summary=items["summary"],
         methods=items["methods"],
         warnings=items["warnings"],

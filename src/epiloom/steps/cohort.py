@@ -10,6 +10,7 @@ from epiloom.cohort import Cohort, LeftOut, Plan
 from epiloom.data import Array, Block
 from epiloom.design import Design, build_design, check_design
 from epiloom.errors import InputError
+from epiloom.libraries import libraries
 from epiloom.qc import checks, components, figures
 
 SEX_CHROMOSOMES = ["chrX", "chrY"]
@@ -43,6 +44,7 @@ def close_cohort(plan: Plan, cohort: Cohort, subset: Block, missing: Array, out:
         cohort.warnings += _unmodelled(r_squared, shares, design) if plan.tests_regions else []
     samples = samples.reindex(columns=list(dict.fromkeys([*samples, "pc1", "pc2"])))
     store.save(out / "qc.zip", {"samples": samples, "sections": [each.model_dump(mode="json") for each in sections]})
+    cohort.libraries = libraries()
     cohort.save(out / "cohort.json")
 
 

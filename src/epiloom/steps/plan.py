@@ -14,6 +14,7 @@ from epiloom.errors import InputError
 from epiloom.inputs import addresses
 from epiloom.inputs.matching import match_roles, match_samples
 from epiloom.jobs import Job, check_options, plan_job, tagged, validate
+from epiloom.libraries import libraries
 from epiloom.options.params import Params, options_of, snake
 from epiloom.options.settings import Settings
 from epiloom.problems import Problems, quoted
@@ -93,6 +94,8 @@ def plan(
         needs_samples=bool(kinds & {"segmenter", "screen"}),
         gap=max(LEAST_GAP, *(each.needs.gap for each in jobs)),
         whole_chromosomes=any(each.needs.whole_chromosomes for each in jobs),
+        outputs=["report.html", "qc", "multiqc", *["consensus.tsv"] * ("region-test" in kinds), *settings.engines],
+        libraries=libraries(),
         left_out=draft.left_out,
         warnings=warnings + draft.warnings,
     ), jobs

@@ -9,7 +9,6 @@ import pandas as pd
 
 from epiloom import store
 from epiloom.cohort import Cohort, Plan
-from epiloom.jobs import Job
 from epiloom.outputs import write_table
 from epiloom.parallel import cores
 from epiloom.publish import RECORD
@@ -24,14 +23,15 @@ from epiloom.report.study import load_study
 def report(
     plan: Plan,
     cohort: Cohort,
-    finder: Job | None,
+    finder: Path | None,
     qc: Path,
     results: Sequence[Path],
     outdir: Path,
     launch: Mapping[str, Any] = {},
     elsewhere: Mapping[str, str] = {},
 ) -> list[str]:
-    """`results` are the files that each engine's finish step wrote, and `outdir` holds the engines' folders.
+    """`results` are the files that each engine's finish step wrote, `finder` the finder's `Work.about`, and
+    `outdir` holds the engines' folders.
 
     Under Nextflow those stay with their tasks, and `elsewhere` has the checksum of each file in them.
     `launch` is what only Nextflow knows: its version as `nextflow`, and each step's image as `images`.

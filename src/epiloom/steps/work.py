@@ -11,6 +11,7 @@ from epiloom.cohort import Cohort
 from epiloom.data import Block, Result, Sample
 from epiloom.design import build_design
 from epiloom.jobs import Job, check_options
+from epiloom.libraries import libraries
 from epiloom.outputs import write_table
 from epiloom.readers.bed import read_bed
 from epiloom.rounds import Task
@@ -43,12 +44,15 @@ class Work:
         wanted = set(self.task.design.samples)
         return [sample for sample in store.load_samples(path) if sample.name in wanted]
 
+    def about(self) -> dict[str, Any]:
+        """For the run's record: the job, and the versions that it ran on here."""
+        return {"job": self.job.model_dump(mode="json"), "libraries": libraries(self.task.plugin.package)}
+
     def finish(self, result: Result, outdir: Path, out: Path, **extra: Any) -> None:
         """Write the engine's tables into its folder, and all that the report shows of it into `out`."""
         for name, table in result.tables.items():
             write_table(outdir / self.job.name / name, table)
-        summary = {
-            "job": self.job.model_dump(mode="json"),
+        summary = self.about() | {
             "summary": result.summary,
             "methods": result.methods,
             "warnings": result.warnings,
