@@ -1,6 +1,7 @@
 #!/usr/bin/env nextflow
 
 include { ANALYSIS } from './modules/analysis'
+include { PLANNING } from './modules/planning'
 include { DEMO } from './modules/processes/demo'
 include { located; readJson; stepOf } from './modules/staging'
 
@@ -10,7 +11,7 @@ workflow {
         println(Launch.help(readJson(projectDir.resolve('nextflow_schema.json'))))
     }
     else {
-        problems = Launch.problems(given, workflow.profile, workflow.workDir.toUriString(), workflow.containerEngine)
+        problems = Launch.problems(given, workflow.profile, workflow.workDir.toUriString())
         if (problems) {
             error(problems.join('\n'))
         }
@@ -19,9 +20,13 @@ workflow {
             options = DEMO(stepOf(given, 'plan', 'demo')).map { json, folder -> demoOptions(json, folder) + given }
         }
         outdir = located(given.outdir)
+        planned = PLANNING(channel.empty(), options).map { plan ->
+            refuse(Publish.check(outdir, readJson(plan.plan).outputs))
+            plan
+        }
         closing = []
-        ANALYSIS(channel.empty(), options).subscribe { files, index ->
-            Publish.replace(files, outdir, workflow.sessionId.toString())
+        ANALYSIS(planned).subscribe { files, index ->
+            refuse(Publish.replace(files, outdir, workflow.sessionId.toString()))
             closing.addAll(index.summary + ["Report: ${outdir.resolve('report.html').toUriString()}"])
         }
         run = workflow
@@ -29,6 +34,13 @@ workflow {
             // Nextflow buries a task's own words in its account of the failure, so they come again, last.
             run.exitStatus == 2 ? log.error(Launch.complaints(run.errorMessage)) : closing.each { line -> log.info(line) }
         }
+    }
+}
+
+def refuse(problem) {
+    if (problem) {
+        log.error(problem) // Nextflow loses the words of an error that is raised in a function
+        error('The results cannot go into --outdir.')
     }
 }
 

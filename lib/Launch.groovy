@@ -9,10 +9,9 @@ class Launch {
     static final List OWN_IMAGES = ['plan', 'ingest', 'regions', 'dmr', 'segment', 'screen', 'report']
 
     /** What a profile lacks. The analysis's own options are checked by epiloom-plan. */
-    static List<String> problems(Map given, String profile, String workDir, String containerEngine) {
+    static List<String> problems(Map given, String profile, String workDir) {
         def found = []
-        def profiles = profile.tokenize(',')
-        CLOUDS.subMap(profiles).each { name, cloud ->
+        CLOUDS.subMap(profile.tokenize(',')).each { name, cloud ->
             def needs = cloud.needs.findAll { !given[it] }
             if (given.registry == 'localhost' && !(given.images instanceof Map && given.images.keySet().containsAll(OWN_IMAGES))) {
                 needs << 'registry'
@@ -21,9 +20,6 @@ class Launch {
             if (!workDir.startsWith("${cloud.scheme}://")) {
                 found << "-profile ${name} needs -work-dir ${cloud.scheme}://BUCKET/FOLDER."
             }
-        }
-        if ('apptainer' in profiles && containerEngine != 'apptainer') {
-            found << '-profile apptainer needs Nextflow 23.04 or later.'
         }
         if (!(given.task_mb.toString() ==~ /\d+(\.\d+)?/)) {
             found << '--task_mb must be a number of megabytes.'

@@ -9,22 +9,33 @@ import java.util.concurrent.Callable
 import java.util.concurrent.Executors
 
 /**
- * Results appear whole or not at all, and an earlier run is set aside, never overwritten, as under `epiloom run`.
- * `publishDir` would mix the runs. This works on object stores too, where a folder cannot be renamed.
+ * Results appear whole or not at all. Only the files that an earlier run lists are set aside, and none is overwritten,
+ * as in src/epiloom/publish.py. `publishDir` would mix the runs. This works on object stores too.
  */
 class Publish {
 
     static final String RECORD = 'run.json' // the last file in and the first out
+    static final String MOVING = '.moving.json' // the record's name while its files move, so that they are known as ours after a crash
+    static final String EARLIER = '.earlier'
+    static final int NAMED = 5 // files named in one error
     static final int TRANSFERS = 32
     static final long MOST_COPIED = 1_000_000_000 // bytes; a biobank's results take longer to copy than to compute
     static final DateTimeFormatter STAMP = DateTimeFormatter.ofPattern("yyyy-MM-dd'T'HHmmss.SSSSSS")
 
-    /** `files` holds each result by its name in `outdir`. */
-    static void replace(Map<String, Path> files, Path outdir, String session) {
-        def record = outdir.resolve(RECORD)
+    /** What is wrong if a user's file lies at or below any of these names. Hidden ones, as file browsers leave, can stay. */
+    static String check(Path outdir, List<String> outputs) {
+        def old = earlierFiles(outdir)
+        def clashes = filesIn(outdir, outputs + [RECORD, MOVING]).findAll { it !in old && !it.contains('/.') }
+        def earlier = outdir.resolve(EARLIER)
+        return refusal(outdir, clashes + (present(earlier) && !earlier.isDirectory() ? [EARLIER] : []))
+    }
+
+    /** `files` holds each result by its name in `outdir`. Returns what is wrong, if nothing could be published. */
+    static String replace(Map<String, Path> files, Path outdir, String session) {
+        def (record, moving) = [outdir.resolve(RECORD), outdir.resolve(MOVING)]
         def names = files.keySet().toList() - RECORD
         if (record.exists() && record.text == files[RECORD].text && same(files, outdir)) {
-            return
+            return null
         }
         // In an object store a move is a copy, so a folder to wait in would only double the work.
         def local = outdir.scheme == 'file'
@@ -33,16 +44,37 @@ class Publish {
             ready.deleteDir() // left by a run that was killed
             copy(files, names, ready)
         }
-        def earlier = outdir.resolve('.earlier/' + STAMP.format(ZonedDateTime.now(ZoneOffset.UTC)))
-        def old = tops(listed(outdir) + names).findAll { outdir.resolve(it).exists() }
-        ((record.exists() ? [RECORD] : []) + old).each { name -> move(outdir.resolve(name), earlier.resolve(name)) }
+        def old = earlierFiles(outdir)
+        def wanted = files.keySet() + MOVING
+        def clashes = filesIn(outdir, tops(wanted)).findAll { it in wanted && it !in old } // made meanwhile
+        if (clashes) {
+            ready.deleteDir()
+            return refusal(outdir, clashes)
+        }
+        if (old) {
+            def earlier = outdir.resolve(EARLIER).resolve(STAMP.format(ZonedDateTime.now(ZoneOffset.UTC)))
+            if (RECORD in old) {
+                record.moveTo(moving)
+            }
+            move(old.findAll { it !in [RECORD, MOVING] }, outdir, earlier)
+            moving.moveTo(prepared(earlier.resolve(RECORD)))
+        }
+        files[RECORD].copyTo(prepared(moving))
         if (local) {
-            (tops(names) + RECORD).each { name -> move(ready.resolve(name), outdir.resolve(name)) }
+            move(names, ready, outdir)
             ready.deleteDir()
         }
         else {
             copy(files, names, outdir)
         }
+        moving.moveTo(record)
+        return null
+    }
+
+    private static String refusal(Path outdir, Collection<String> names) {
+        def shown = names.toSorted().take(NAMED).join(', ') + (names.size() > NAMED ? " and ${names.size() - NAMED} more" : '')
+        return names ? "Files that no earlier run lists are in the way in ${outdir.toUriString()}: ${shown}. " +
+            'Move them, or choose another --outdir.' : null
     }
 
     private static void copy(Map<String, Path> files, List<String> names, Path folder) {
@@ -54,7 +86,6 @@ class Publish {
                 files[name].copyTo(target)
             }
         }
-        files[RECORD].copyTo(prepared(folder.resolve(RECORD)))
     }
 
     /** Read-only, since an edit would also change the task's file, which a resumed run publishes again. */
@@ -69,20 +100,51 @@ class Publish {
         return true
     }
 
-    /** The files that the run in this folder says it wrote. Anything else there is the user's. */
-    private static List<String> listed(Path folder) {
-        def record = folder.resolve(RECORD)
+    /** An earlier run's record, and those of its outputs that are still there. Anything else is the user's. */
+    private static Set<String> earlierFiles(Path outdir) {
+        def records = [RECORD, MOVING].collectEntries { [it, listed(outdir.resolve(it))] }.findAll { it.value != null }
+        def names = records.values().flatten() as Set
+        return filesIn(outdir, tops(names)).findAll { it in names } + records.keySet()
+    }
+
+    /** Null unless Epiloom wrote this file: other programs use the name too. */
+    private static Set<String> listed(Path record) {
         try {
-            def parsed = record.exists() ? new JsonSlurperClassic().parseText(record.getText('UTF-8')) : null
-            return parsed instanceof Map && parsed.outputs instanceof Map ? parsed.outputs.keySet().toList() : []
+            def parsed = record.isFile() ? new JsonSlurperClassic().parseText(record.getText('UTF-8')) : null
+            def ours = parsed instanceof Map && parsed.versions instanceof Map && parsed.versions.containsKey('epiloom')
+            return ours && parsed.outputs instanceof Map ? parsed.outputs.keySet() : null
         }
         catch (JsonException | IllegalArgumentException ignored) {
-            return []
+            return null
         }
     }
 
-    private static List<String> tops(List<String> files) {
-        return files.collect { it.split('/')[0] }.unique() - ['', '.', '..']
+    private static Set<String> tops(Collection<String> files) {
+        return (files.collect { it.split('/', 2)[0] } as Set) - ['', '.', '..']
+    }
+
+    /** The files at or below these entries of `folder`. A link counts as a file, and is never followed. */
+    private static Set<String> filesIn(Path folder, Collection<String> entries) {
+        def found = [] as Set
+        entries.findAll { present(folder.resolve(it)) }.each { collectFiles(folder.resolve(it), it, found) }
+        return found
+    }
+
+    private static void collectFiles(Path path, String name, Set<String> found) {
+        if (isLink(path) || !path.isDirectory()) {
+            found << name
+        }
+        else {
+            path.eachFile { collectFiles(it, name + '/' + it.name.replace('/', ''), found) } // a bucket's folders may end in one
+        }
+    }
+
+    private static boolean present(Path path) {
+        return isLink(path) || path.exists()
+    }
+
+    private static boolean isLink(Path path) {
+        return path.scheme == 'file' && Files.isSymbolicLink(path)
     }
 
     private static boolean same(Map<String, Path> files, Path outdir) {
@@ -92,16 +154,13 @@ class Publish {
         }.every()
     }
 
-    private static void move(Path from, Path to) {
-        if (from.scheme == 'file' || !from.isDirectory()) {
-            from.moveTo(prepared(to))
-            return
-        }
-        def files = []
-        from.eachFileRecurse { if (!it.isDirectory()) files << it }
-        inParallel(files) { path -> path.moveTo(prepared(to.resolve(from.relativize(path).toString()))) }
-        if (from.exists()) {
-            from.deleteDir()
+    /** File by file, since a folder may hold others. */
+    private static void move(Collection<String> names, Path source, Path target) {
+        inParallel(names.toList()) { name -> source.resolve(name).moveTo(prepared(target.resolve(name))) }
+        tops(names).each { top ->
+            if (present(source.resolve(top)) && !filesIn(source, [top])) {
+                source.resolve(top).deleteDir()
+            }
         }
     }
 

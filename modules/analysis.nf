@@ -1,20 +1,14 @@
 include { ENGINES } from './engines'
 include { INGEST } from './ingest'
-include { PLANNING } from './planning'
 include { REPORT } from './processes/report'
-include { plain; readJson; stepOf; stored; storedJson } from './staging'
+include { readJson; stepOf; storedJson } from './staging'
 
-// The whole analysis, from the inputs of EPILOOM. Each result stays in the folder of the task that wrote it.
+// The whole analysis, from what PLANNING gives. Each result stays in the folder of the task that wrote it.
 workflow ANALYSIS {
     take:
-    samples
-    options
+    planned
 
     main:
-    given = (options instanceof Map ? channel.value(options) : options)
-        .combine(samples.toList().map { rows -> [rows] })
-        .map { values, rows -> withSheet([mirror: System.getenv('EPILOOM_MIRROR')] + plain(values), rows) }
-    planned = PLANNING(given)
     INGEST(planned)
     engines = planned.flatMap { run -> run.jobs }.combine(INGEST.out.cohort)
     ENGINES(engines, INGEST.out.blocks, INGEST.out.samples, INGEST.out.targets, INGEST.out.annotation)
@@ -40,26 +34,6 @@ workflow ANALYSIS {
 
     emit:
     results // [each result's file by its name in the output folder, REPORT's index]
-}
-
-// The channel's samples, written as the sheet. With a matrix, their files are `[]`.
-def withSheet(options, samples) {
-    if (!samples) {
-        return options
-    }
-    if (options.input) {
-        error('Give Epiloom its samples in the channel or in the option `input`, not in both.')
-    }
-    def rows = samples.collect { meta, path ->
-        plain([sample: meta.id] + meta.findAll { entry -> entry.key != 'id' } + (path instanceof Path ? [file: path] : [:]))
-    }
-    def columns = rows.collectMany { row -> row.keySet() }.unique().sort()
-    def lines = rows.collect { row -> csvLine(columns.collect { column -> row[column] }) }.sort()
-    return options + [input: stored('samples.csv', csvLine(columns) + lines.join('')).toUriString()]
-}
-
-def csvLine(cells) {
-    return cells.collect { cell -> '"' + (cell == null ? '' : cell.toString()).replace('"', '""') + '"' }.join(',') + '\n'
 }
 
 // The input of REPORT, or nothing unless every engine has finished.

@@ -42,19 +42,14 @@ def fileBytes(options) {
     return blockBytes(options) / 10
 }
 
-// An output that may be one file or several, by name.
-def listed(files) {
-    return files instanceof Path ? [files] : files.toSorted { path -> path.name }
-}
-
 // One item, [files], once the channel has ended.
 def together(outputs) {
-    return outputs.flatMap { files -> listed(files) }.toList().map { files -> [files] }
+    return outputs.flatMap { files -> files }.toList().map { files -> [files] }
 }
 
 // From [batch, files] to one list of them all, and to nothing if a batch was lost.
 def whole(outputs) {
-    return gathered(outputs.map { batch, files -> ['all', batch, files] }).map { row -> row[1].collectMany { files -> listed(files) } }
+    return gathered(outputs.map { batch, files -> ['all', batch, files] }).map { row -> row[1].collectMany { files -> files } }
 }
 
 // From each batch's [batch, pieces] to [batch, pieces] for each key that the pieces' names begin with.
@@ -64,13 +59,13 @@ def regrouped(outputs) {
 
 // From an output of parts and their pieces to [batch, part, pieces].
 def withParts(parts, pieces) {
-    return parts.flatMap { paths -> numbered(listed(paths)) }.join(regrouped(pieces))
+    return parts.flatMap { paths -> numbered(paths.toSorted { path -> path.name }) }.join(regrouped(pieces))
 }
 
 // From [key, batch, file] to [key, files], as soon as a key's batches are all there, and never if one was lost.
 def gathered(outputs) {
     return outputs
-        .map { key, batch, path -> [groupKey(key, batch.of), key, path] }
+        .map { key, batch, path -> [groupKey(key, batch.of), path] }
         .groupTuple()
-        .map { row -> [row[1].first(), row[2].toSorted { path -> path.toString() }] }
+        .map { key, paths -> [key.getGroupTarget(), paths.toSorted { path -> path.toString() }] }
 }

@@ -1,5 +1,6 @@
 include { ANALYSIS } from './analysis'
 include { inParallel } from './batches'
+include { PLANNING } from './planning'
 
 // The whole analysis, for another pipeline. It reads no `params` and publishes nothing.
 workflow EPILOOM {
@@ -8,7 +9,7 @@ workflow EPILOOM {
     options // a map, or a value channel of one: the command line's options, with an engine's nested under its name
 
     main:
-    collected = ANALYSIS(samples, options).map { files, index -> [inOneFolder(files), index] }
+    collected = ANALYSIS(PLANNING(samples, options)).map { files, index -> [inOneFolder(files), index] }
     tables = collected.flatMap { folder, index -> index.tables.collect { row -> [row.engine, folder.resolve(row.file)] } }
     records = collected.flatMap { folder, index ->
         index.records.collect { row -> [[id: row.sample, engine: row.engine], folder.resolve(row.file)] }
@@ -26,7 +27,7 @@ workflow EPILOOM {
 // Named by the run's record, which comes last. So a resumed run finds it whole, and later tasks stay cached.
 def inOneFolder(files) {
     def record = 'run.json'
-    def folder = workflow.workDir.resolve("epiloom/${files[record].getText('UTF-8').digest('SHA-256').take(32)}/results")
+    def folder = workflow.workDir.resolve("epiloom/${files[record].getText('UTF-8').sha256().take(32)}/results")
     if (!folder.resolve(record).exists()) {
         inParallel(files.keySet() - record) { name -> linkOrCopy(files[name], folder.resolve(name)) }
         linkOrCopy(files[record], folder.resolve(record))

@@ -1,14 +1,17 @@
 include { PLAN; PLAN as LIST_FILES } from './processes/plan'
 include { PLAN_ENGINE } from './processes/plan_engine'
-include { listed } from './batches'
-include { filesOf; located; ownImages; readJson; sizeOf; stageable; stepOf; stored; storedJson } from './staging'
+include { filesOf; located; ownImages; plain; readJson; sizeOf; stageable; stepOf; stored; storedJson } from './staging'
 
 // From options to what must run. The plans are stored by content, so an unchanged one reruns nothing.
 workflow PLANNING {
     take:
-    options
+    samples // as EPILOOM takes these two
+    asked
 
     main:
+    options = (asked instanceof Map ? channel.value(asked) : asked)
+        .combine(samples.toList().map { rows -> [rows] })
+        .map { values, rows -> withSheet([mirror: env('EPILOOM_MIRROR')] + plain(values), rows) }
     PLAN_ENGINE(
         options.flatMap { values ->
             enginesWithImages(values).collect { name -> [stepOf(values, 'plan', name)] + opened(values) }
@@ -29,12 +32,32 @@ workflow PLANNING {
             plan: stored('plan.json', plan.getText('UTF-8')),
             ingest: stored('ingest.json', ingest.getText('UTF-8')),
             files: filesOf(readJson(plan).files, ''),
-            jobs: listed(jobs).collect { job -> routed(values, job) }
+            jobs: jobs.collect { job -> routed(values, job) }
         ]
     }
 
     emit:
     planned
+}
+
+// The channel's samples, written as the sheet. With a matrix, their files are `[]`.
+def withSheet(options, samples) {
+    if (!samples) {
+        return options
+    }
+    if (options.input) {
+        error('Give Epiloom its samples in the channel or in the option `input`, not in both.')
+    }
+    def rows = samples.collect { meta, path ->
+        plain([sample: meta.id] + meta.findAll { entry -> entry.key != 'id' } + (path instanceof Path ? [file: path] : [:]))
+    }
+    def columns = rows.collectMany { row -> row.keySet() }.unique().sort()
+    def lines = rows.collect { row -> csvLine(columns.collect { column -> row[column] }) }.sort()
+    return options + [input: stored('samples.csv', csvLine(columns) + lines.join('')).toUriString()]
+}
+
+def csvLine(cells) {
+    return cells.collect { cell -> '"' + (cell == null ? '' : cell.toString()).replace('"', '""') + '"' }.join(',') + '\n'
 }
 
 // The options, and the files that planning looks into.

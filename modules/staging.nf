@@ -42,7 +42,7 @@ def plain(value) {
 
 // A file with this content and no other, ever: tasks that take it rerun only when the content changes.
 def stored(name, text) {
-    def path = workflow.workDir.resolve("epiloom/${text.digest('SHA-256').take(32)}/${name}")
+    def path = workflow.workDir.resolve("epiloom/${text.sha256().take(32)}/${name}")
     def content = text.getBytes('UTF-8')
     if (!path.exists() || path.size() != content.length) {
         path.parent.mkdirs()
@@ -56,7 +56,17 @@ def storedJson(name, value) {
 }
 
 def located(address) {
-    return file(address.toString(), glob: false)
+    return file(atHome(address.toString()), glob: false)
+}
+
+// A leading `~` or `~name/` as a shell expands it. Nextflow would take it for a folder's name.
+def atHome(address) {
+    def first = address.takeWhile { letter -> letter != '/' }
+    if (first == '~') {
+        return env('HOME') + address.drop(1)
+    }
+    def named = first != address && first ==~ /~[\w.-]+/
+    return named ? ['bash', '-c', 'printf %s ' + first].execute().text + address.drop(first.size()) : address
 }
 
 // Nextflow writes a staged path into a shell script without quoting `$` and the like, so such a file goes as a copy.
@@ -65,7 +75,7 @@ def stageable(path) {
         return path
     }
     def identity = "${path.toUriString()} ${path.size()} ${path.lastModified()}".toString()
-    def copy = workflow.workDir.resolve("epiloom/${identity.digest('SHA-256').take(32)}/copy")
+    def copy = workflow.workDir.resolve("epiloom/${identity.sha256().take(32)}/copy")
     if (!copy.exists() || copy.size() != path.size()) {
         copy.parent.mkdirs()
         path.copyTo(copy)

@@ -8,8 +8,8 @@ process ARRANGE {
     tuple val(step), path('plan.json'), path('cohort.json'), val(batch), path('part.zip'), path('pieces/*')
 
     output:
-    tuple val(batch), path('out/blocks/*'), emit: blocks, optional: true
-    tuple val(batch), path('out/pieces/*'), emit: pieces, optional: true
+    tuple val(batch), path('out/blocks/*', arity: '0..*'), emit: blocks
+    tuple val(batch), path('out/pieces/*', arity: '0..*'), emit: pieces
 
     script:
     """

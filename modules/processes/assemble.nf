@@ -8,7 +8,7 @@ process ASSEMBLE {
     tuple val(step), path('plan.json'), path('cohort.json'), val(batch), path('part.zip'), path('pieces/*')
 
     output:
-    tuple val(batch), path('out/blocks/*')
+    tuple val(batch), path('out/blocks/*', arity: '1..*')
 
     script:
     """

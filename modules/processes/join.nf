@@ -8,7 +8,7 @@ process JOIN {
     tuple val(step), path('cohort.json'), path('sites.zip'), val(batch), path('pieces/*')
 
     output:
-    tuple val(batch), path('out/samples/*')
+    tuple val(batch), path('out/samples/*', arity: '1..*')
 
     script:
     """

@@ -8,7 +8,7 @@ process LAY_OUT {
 
     output:
     path 'out/layout.zip', emit: layout
-    path 'out/parts/*', emit: parts, optional: true
+    path 'out/parts/*', arity: '0..*', emit: parts
 
     script:
     """

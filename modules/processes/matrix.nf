@@ -11,12 +11,12 @@ process MATRIX {
     path 'out/qc.zip', emit: qc
     path 'out/targets.zip', emit: targets
     path 'out/annotation.zip', emit: annotation
-    path 'out/blocks/*', emit: blocks, optional: true
-    path 'out/samples/*', emit: samples, optional: true
+    path 'out/blocks/*', arity: '0..*', emit: blocks
+    path 'out/samples/*', arity: '0..*', emit: samples
     path 'out/sites.zip', emit: sites, optional: true
     path 'out/routes.zip', emit: routes, optional: true
-    path 'out/slabs/*', emit: slabs, optional: true
-    path 'out/parts/*', emit: parts, optional: true
+    path 'out/slabs/*', arity: '0..*', emit: slabs
+    path 'out/parts/*', arity: '0..*', emit: parts
 
     script:
     """

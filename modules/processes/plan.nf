@@ -8,7 +8,7 @@ process PLAN {
     tuple val(step), path('options.json'), path('files/?'), path('jobs/?'), path('first.json'), path('first/?')
 
     output:
-    tuple path('out/plan.json'), path('out/ingest.json'), path('out/job*.json')
+    tuple path('out/plan.json'), path('out/ingest.json'), path('out/job*.json', arity: '1..*')
 
     script:
     """

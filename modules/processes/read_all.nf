@@ -11,8 +11,8 @@ process READ_ALL {
     path 'out/qc.zip', emit: qc
     path 'out/targets.zip', emit: targets
     path 'out/annotation.zip', emit: annotation
-    path 'out/blocks/*', emit: blocks, optional: true
-    path 'out/samples/*', emit: samples, optional: true
+    path 'out/blocks/*', arity: '0..*', emit: blocks
+    path 'out/samples/*', arity: '0..*', emit: samples
 
     script:
     """

@@ -8,7 +8,7 @@ process SCATTER {
     tuple val(step), path('cohort.json'), path('routes.zip'), val(batch), path('slab/*')
 
     output:
-    tuple val(batch), path('out/pieces/*')
+    tuple val(batch), path('out/pieces/*', arity: '1..*')
 
     script:
     """

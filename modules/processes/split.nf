@@ -9,9 +9,9 @@ process SPLIT {
         val(batch), path('sites/?'), path('values/?')
 
     output:
-    tuple val(batch), path('out/pieces/*'), emit: pieces, optional: true
-    tuple val(batch), path('out/checks/*'), emit: checks
-    tuple val(batch), path('out/samples/*'), emit: samples, optional: true
+    tuple val(batch), path('out/pieces/*', arity: '0..*'), emit: pieces
+    tuple val(batch), path('out/checks/*', arity: '1..*'), emit: checks
+    tuple val(batch), path('out/samples/*', arity: '0..*'), emit: samples
 
     script:
     """

@@ -9,7 +9,7 @@ process TALLY {
         val(batch), path('sites/?'), path('values/?')
 
     output:
-    tuple val(batch), path('out/tallies/*')
+    tuple val(batch), path('out/tallies/*', arity: '1..*')
 
     script:
     """

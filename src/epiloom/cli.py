@@ -17,7 +17,7 @@ from epiloom.options import params
 from epiloom.version import __version__
 lazy from epiloom import plugins, progress, runner
 lazy from epiloom.conformance import check_engine
-lazy from epiloom.demo import write_demo
+lazy from epiloom.demo import set_up_demo
 lazy from epiloom.galaxy import write_tools
 lazy from epiloom.options.describe import option_rows
 lazy from epiloom.options.launch import without_launch
@@ -96,8 +96,7 @@ def demo(words: tuple[str, ...]) -> None:
     Takes the options of `run`, such as --outdir. The simulated files go to OUTDIR/demo.
     """
     with user_errors():
-        given = _given(words)
-        _run(write_demo(Path(given.get("outdir", "results")) / "demo") | given)
+        _run(set_up_demo(_given(words)))
 
 
 @main.command()
@@ -144,11 +143,12 @@ def galaxy(folder: Path, names: tuple[str, ...]) -> None:
 
 
 def _given(words: tuple[str, ...]) -> dict[str, Any]:
-    typed = params.merge(params.parse_arguments(words))
+    typed = params.with_home(params.merge(params.parse_arguments(words)))
     if "params_file" not in typed:
         return typed
     # The same file serves Nextflow, whose own options mean nothing here.
-    return without_launch(params.merge(params.read_params_file(Path(typed.pop("params_file"))))) | typed
+    from_file = params.merge(params.read_params_file(Path(typed.pop("params_file"))))
+    return params.with_home(without_launch(from_file)) | typed
 
 
 def _run(given: dict[str, Any]) -> None:

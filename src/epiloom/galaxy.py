@@ -5,6 +5,7 @@ from pathlib import Path
 from jinja2 import Environment
 
 from epiloom import plugins
+from epiloom.errors import InputError
 from epiloom.jobs import tagged
 from epiloom.options import describe
 from epiloom.options.params import snake
@@ -139,6 +140,11 @@ def tool(name: str) -> str:
 
 
 def write_tools(folder: Path, names: list[str]) -> None:
+    """Replaces the tools that Epiloom wrote, and no other file."""
+    tools = {folder / f"{name}.xml": tool(name) for name in names}
+    others = [path for path in tools if path.exists() and not path.read_bytes().startswith(b'<tool id="epiloom_')]
+    if others:
+        raise InputError(*(f"{path} is not a tool of Epiloom's. Move it, or choose another folder." for path in others))
     folder.mkdir(parents=True, exist_ok=True)
-    for name in names:
-        (folder / f"{name}.xml").write_text(tool(name), encoding="utf-8")
+    for path, xml in tools.items():
+        path.write_text(xml, encoding="utf-8")

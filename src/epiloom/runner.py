@@ -38,14 +38,14 @@ class Finished:
 
 def run(**options: Any) -> Finished:
     """Run with the command line's options. An engine's go in a dictionary: `NAME={"method": "published"}`."""
-    given = params.merge(options)
-    return run_params({key: str(value) if isinstance(value, Path) else value for key, value in given.items()})
+    given = {key: str(value) if isinstance(value, Path) else value for key, value in params.merge(options).items()}
+    return run_params(params.with_home(given))
 
 
 def run_params(given: params.Params, progress: Progress = silent) -> Finished:
     planned, jobs = plan(given)
     outdir = Path(planned.settings.outdir)
-    with staging(outdir) as (scratch, results):
+    with staging(outdir, planned.outputs) as (scratch, results):
         return Finished(outdir, _steps(planned, jobs, scratch, results, progress))
 
 

@@ -100,7 +100,7 @@ def test_a_run_that_dies_leaves_the_earlier_one_whole(small, typed, command, tmp
 
 
 def test_two_runs_cannot_share_a_folder(small, tmp_path):
-    with pytest.raises(epiloom.InputError, match="Another run"), staging(tmp_path):
+    with pytest.raises(epiloom.InputError, match="Another run"), staging(tmp_path, []):
         epiloom.run(**small, outdir=tmp_path)
 
 

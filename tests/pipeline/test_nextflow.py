@@ -65,6 +65,49 @@ def test_real_data_gives_the_tables_of_epiloom_run(tmp_path, reference_data, tab
 
 
 @pytest.mark.parametrize("parser", PARSERS)
+def test_the_real_oesophagus_cohort_runs_from_sheet_to_report(tmp_path, reference_data, parser):
+    arrays = reference_data / "arrays"
+    options = {
+        "input": arrays / "esophagus_chr10_samples.tsv.gz",
+        "matrix": arrays / "esophagus_chr10_beta.tsv.gz",
+        "manifest": arrays / "hm450_positions.tsv.gz",
+        **{"genome": "hg19", "phenotype": "group", "baseline": "control", "covariates": "age", "engines": ENGINES},
+    }
+    launcher = Launcher(tmp_path, parser)
+    launcher.run(*words(options))
+    ours = tables(tmp_path / "results")
+    for name in ("comethdmr", "remedy"):
+        regions = pd.read_csv(tmp_path / "results" / name / "regions.tsv", sep="\t")
+        assert len(regions) == 75 and regions["significant"].any()  # as many as the first release found
+    assert "64 samples" in (tmp_path / "results" / "report.html").read_text()
+    assert differing(ours, launcher.epiloom("run", *words(options))) == []
+
+
+@pytest.mark.parametrize("parser", PARSERS)
+def test_typed_limits_and_paths_from_home_reach_the_tasks(tmp_path, cohort, parser):
+    """The sheet, a sample's file and the results are all named from `~`, in a file that no shell sees."""
+    home = tmp_path / "home"
+    options = cohort.write(home / "in", per_sample=True) | {"engines": "comethdmr", "outdir": "~/res"}
+    sheet = pd.read_csv(options["input"])
+    sheet.loc[0, "file"] = "~/in/" + sheet.at[0, "file"]
+    sheet.to_csv(options["input"], index=False)
+    (tmp_path / "params.json").write_text(json.dumps(options).replace(str(home), "~"))
+    (tmp_path / "fields.config").write_text("trace.fields = 'name,status,cpus,memory'\n")
+    launcher = Launcher(tmp_path, parser, {"HOME": str(home)})
+    done = launcher.run("-c", "fields.config", "-params-file", "params.json", "--max_memory", "1.5GB", "--threads", 1)
+    assert {(task["cpus"], task["memory"]) for task in done.tasks} == {("1", "1 GB"), ("1", "1.5 GB")}
+    assert differing(tables(home / "res"), launcher.epiloom("run", "--params-file", "params.json")) == []
+    assert not (tmp_path / "~").exists()
+
+
+def test_a_sites_own_resource_limits_hold(tmp_path):
+    (tmp_path / ".home").mkdir()
+    site = "process.resourceLimits = [memory: 900.MB]\ntrace.fields = 'name,status,memory'\n"
+    (tmp_path / ".home" / "config").write_text(site)
+    assert [task["memory"] for task in Launcher(tmp_path).run(fails=True).tasks] == ["900 MB"]
+
+
+@pytest.mark.parametrize("parser", PARSERS)
 def test_another_pipeline_includes_the_workflow(tmp_path, parser):
     """It hands over sequenced samples and a stored model, and has parameters of the same names as ours."""
     options = sequence(8000, 8).write(tmp_path / "reads") | {"engines": "methylseg,remedy"}
@@ -142,13 +185,11 @@ def test_help_lists_the_options_and_starts_nothing(tmp_path):
     ],
 )
 def test_profiles_resolve(tmp_path, profile, settings):
-    """Resolved only: no executor is started. `nextflow config` takes no parameters, so a copy's defaults are set."""
+    """Resolved only: no executor is started. `nextflow config` takes no parameters, so a copy sets them."""
     shutil.copytree(ROOT / "conf", tmp_path / "conf")
     values = {"queue": "q", "cloud_region": "r", "cloud_project": "p", "aws_cli": "/a", "azure_batch": "b"}
-    config = (ROOT / "nextflow.config").read_text()
-    for name, value in (values | {"azure_storage": "s"}).items():
-        config = config.replace(f"{name} = null", f"{name} = '{value}'")
-    (tmp_path / "nextflow.config").write_text(config)
+    given = "".join(f"params.{name} = '{value}'\n" for name, value in (values | {"azure_storage": "s"}).items())
+    (tmp_path / "nextflow.config").write_text(given + (ROOT / "nextflow.config").read_text())
     resolved = Launcher(tmp_path, STRICT).call("config", "-flat", "-profile", profile).output
     assert [setting for setting in settings if setting not in resolved] == []
 
@@ -157,9 +198,9 @@ def test_a_cloud_profile_says_what_it_lacks(tmp_path):
     """The check alone is called, so that no cloud's executor starts."""
     (tmp_path / "check.nf").write_text("""workflow {
         base = [registry: 'localhost', task_mb: 1000]
-        println(Launch.problems(base + [queue: 'q'], 'test,awsbatch', '/local/work', null).join(' '))
+        println(Launch.problems(base + [queue: 'q'], 'test,awsbatch', '/local/work').join(' '))
         whole = base + [registry: 'r', cloud_project: 'p', cloud_region: 'x']
-        println(Launch.problems(whole, 'googlebatch', 'gs://b/w', null))
+        println(Launch.problems(whole, 'googlebatch', 'gs://b/w'))
     }""")
     lacking, complete = Launcher(tmp_path).call("-q", "run", "check.nf", "-lib", ROOT / "lib").output.splitlines()
     assert all(name in lacking for name in ("--cloud_region", "--aws_cli", "--registry", "-work-dir s3://"))

@@ -1,10 +1,10 @@
-import json
 import zipfile
 
 import pytest
 
-from tests.pipeline.releases import ROOT
-from tests.pipeline.runs import Launcher
+from tests.outdirs import CLASHES, OUTPUTS, SHARED, contents, fill, record
+from tests.pipeline.releases import PARSERS, ROOT
+from tests.pipeline.runs import Launcher, words
 
 pytestmark = [pytest.mark.nextflow, pytest.mark.xdist_group("nextflow")]
 
@@ -14,7 +14,7 @@ def test_results_reach_a_file_system_that_is_not_local(tmp_path):
     for run, name in [("first", "a/x.tsv"), ("second", "b/y.tsv")]:
         (tmp_path / run).mkdir()
         (tmp_path / run / "table").write_text(run)
-        (tmp_path / run / "run.json").write_text(json.dumps({"outputs": {name: ""}}))
+        (tmp_path / run / "run.json").write_text(record(name))
     (tmp_path / "check.nf").write_text("""workflow {
         def store = java.nio.file.FileSystems.newFileSystem(file('store.zip'), [create: 'true'])
         def runs = [['first', 'a/x.tsv'], ['second', 'b/y.tsv'], ['second', 'b/y.tsv']]
@@ -46,3 +46,40 @@ def test_only_large_results_are_linked_and_those_are_read_only(tmp_path):
     small, large = (tmp_path / f"{name} out" / "a" / "table" for name in ("small", "large"))
     assert not small.samefile(tmp_path / "small") and small.stat().st_mode & 0o200
     assert large.samefile(tmp_path / "large") and not large.stat().st_mode & 0o222
+
+
+def test_the_users_files_are_refused_or_left_as_under_epiloom_run(tmp_path):
+    folders = [fill(tmp_path / f"clash{number}", files) for number, (files, _) in enumerate(CLASHES.values())]
+    before = list(map(contents, folders))
+    shared, late = fill(tmp_path / "shared", SHARED), fill(tmp_path / "late", {"qc/samples.tsv": "mine"})
+    killed = fill(tmp_path / "killed", {".moving.json": record("qc/samples.tsv", "b/y.tsv"), "qc/samples.tsv": "old"})
+    fill(tmp_path, {"new": "new", "run.json": record("qc/samples.tsv")})
+    (tmp_path / "check.nf").write_text(f"""workflow {{
+        {[folder.name for folder in (*folders, shared, killed)]}.each {{ println(Publish.check(file(it), {OUTPUTS})) }}
+        def files = ['qc/samples.tsv': file('new'), 'run.json': file('run.json')]
+        ['shared', 'killed', 'late'].each {{ println(Publish.replace(files, file(it), 's')) }}
+    }}""")
+    *said, meanwhile = Launcher(tmp_path).call("-q", "run", "check.nf", "-lib", ROOT / "lib").output.splitlines()
+    for line, (_, name) in zip(said[:-4], CLASHES.values(), strict=True):
+        assert f": {name}. Move them" in line
+    assert said[-4:] == ["null"] * 4 and ": qc/samples.tsv. Move them" in meanwhile
+    assert list(map(contents, folders)) == before and contents(late) == {"qc/samples.tsv": "mine"}
+
+    new = {"qc/samples.tsv": "new", "run.json": record("qc/samples.tsv")}
+    earlier = {f".earlier/{name}": text for name, text in SHARED.items() if text != "mine"}
+    assert contents(shared) == new | earlier | {name: text for name, text in SHARED.items() if text == "mine"}
+    assert contents(killed) == new | {
+        ".earlier/qc/samples.tsv": "old",
+        ".earlier/run.json": record("qc/samples.tsv", "b/y.tsv"),
+    }
+    assert not (shared / "gone").exists()
+
+
+@pytest.mark.parametrize("parser", PARSERS)
+def test_a_clash_ends_the_pipeline_before_any_work(tmp_path, cohort, parser):
+    mine = {"multiqc/multiqc_report.html": "mine", "qc/fastqc.html": "mine"}
+    fill(tmp_path / "results", mine)
+    done = Launcher(tmp_path, parser).run(*words(cohort.write(tmp_path / "in")), "--engines", "remedy", fails=True)
+    assert "multiqc/multiqc_report.html, qc/fastqc.html. Move them" in done.output
+    assert [task["name"].rpartition(":")[2] for task in done.tasks] == ["PLAN (1)"]
+    assert contents(tmp_path / "results") == mine

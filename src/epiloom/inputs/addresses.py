@@ -10,6 +10,7 @@ from epiloom.errors import InputError
 from epiloom.inputs import arrays
 from epiloom.inputs.downloads import advice, is_url, mirrored
 from epiloom.jobs import tagged
+from epiloom.options.params import at_home
 from epiloom.options.settings import CLASSES, Settings
 from epiloom.problems import Problems, quoted
 from epiloom.readers.headers import MASK_NAMES, find, manifest_table
@@ -52,7 +53,7 @@ def check_files(files: Mapping[str, str], problems: Problems) -> dict[str, str]:
     return {option: address for option, address in files.items() if option not in faults}
 
 
-def sample_files(sheet: Sheet, sheet_address: str, problems: Problems) -> dict[str, str]:
+def sample_files(sheet: Sheet, sheet_address: str, in_task: bool, problems: Problems) -> dict[str, str]:
     """Each sample's file. A relative path starts at the sheet's folder, also in an object store."""
     if "file" not in sheet.columns:
         raise InputError(f"Give --matrix, or a column 'file' in {sheet.name} with each sample's own file.")
@@ -64,7 +65,8 @@ def sample_files(sheet: Sheet, sheet_address: str, problems: Problems) -> dict[s
             problems.append(f"{sheet.where(sample, 'file')} has no value.")
             continue
         path = cell.replace("\\", "/")  # as written on Windows
-        address = path if is_url(path) or path.startswith("/") else folder + path
+        address = path if is_url(path) or path.startswith(("/", "~/")) else folder + path
+        address = address if in_task else at_home(address)
         if is_url(folder) and address.startswith(folder):  # an object store does not resolve ".."
             scheme, _, rest = address.partition("://")
             address = f"{scheme}://{posixpath.normpath(rest)}"

@@ -12,6 +12,7 @@ from epiloom.cohort import LeftOut, Plan
 from epiloom.design import Design, Sheet, build_design
 from epiloom.errors import InputError
 from epiloom.inputs import addresses
+from epiloom.inputs.downloads import is_url
 from epiloom.inputs.matching import match_roles, match_samples
 from epiloom.jobs import Job, check_options, plan_job, tagged, validate
 from epiloom.libraries import libraries
@@ -74,6 +75,8 @@ def plan(
         if jobs[0].name == settings.finder and jobs[0].kind != "finder":
             problems.append(f"--finder {settings.finder} is a {jobs[0].kind}, not a region finder.")
     if not staged:
+        if is_url(settings.outdir):
+            problems.append(f"--outdir {settings.outdir} is a URL, which only the Nextflow pipeline writes to.")
         addresses.check_files({f"{j.name}.{key}": file for j in jobs for key, file in j.files.items()}, problems)
     problems.stop()
     kinds = {each.kind for each in jobs}
@@ -190,7 +193,7 @@ def _look_at_matrix(draft: Draft, local: Mapping[str, str], in_task: bool) -> No
 def _look_at_files(draft: Draft, local: Mapping[str, str], in_task: bool, copies: Sequence[str], screens: bool) -> None:
     """A screen makes an unreadable file one patient's no-call, so it is no error here."""
     settings, sheet = draft.settings, draft.sheet
-    files = draft.sample_files = addresses.sample_files(sheet, settings.input, draft.problems)
+    files = draft.sample_files = addresses.sample_files(sheet, settings.input, in_task, draft.problems)
     if settings.format:
         check_format(settings.format)
     faults = {} if in_task else {sample: why for sample, file in files.items() if (why := addresses.fault(file))}
