@@ -41,10 +41,11 @@ RUN --mount=type=bind,source=wheels,target=/wheels \
 
 # Not shipped: a whole installation that compiles every kernel once. /own is Epiloom without its libraries.
 FROM learning AS warm
+COPY --from=hmmlearn /built /tmp/built
 COPY epiloom-*.whl /tmp/
-RUN --mount=type=bind,source=wheels,target=/wheels --mount=type=bind,from=hmmlearn,source=/built,target=/built \
+RUN --mount=type=bind,source=wheels,target=/wheels \
     epiloom-install --no-deps --no-warn-script-location --root /own /tmp/epiloom-*.whl \
-    && epiloom-install /built/*.whl /tmp/epiloom-*.whl \
+    && epiloom-install /tmp/built/*.whl /tmp/epiloom-*.whl \
     && python -m epiloom.warm \
     && cp -r /opt/epiloom/kernels /own/opt/epiloom/ \
     && chmod -R a+rX /own
@@ -62,7 +63,8 @@ FROM statistics AS dmr
 COPY --from=warm /own/ /
 
 FROM learning AS segment
-RUN --mount=type=bind,from=hmmlearn,source=/built,target=/built epiloom-install --no-index /built/*.whl
+COPY --from=hmmlearn /built /tmp/built
+RUN epiloom-install --no-index /tmp/built/*.whl && rm -r /tmp/built
 COPY --from=warm /own/ /
 
 FROM learning AS screen
