@@ -157,9 +157,11 @@ class Publish {
     /** File by file, since a folder may hold others. */
     private static void move(Collection<String> names, Path source, Path target) {
         inParallel(names.toList()) { name -> source.resolve(name).moveTo(prepared(target.resolve(name))) }
-        tops(names).each { top ->
-            if (present(source.resolve(top)) && !filesIn(source, [top])) {
-                source.resolve(top).deleteDir()
+        def folders = names.collectMany { name -> name.findIndexValues { it == '/' }.collect { name.take(it as int) } } as TreeSet
+        folders.descendingSet().each { name ->
+            def folder = source.resolve(name)
+            if (folder.exists() && Files.list(folder).withCloseable { it.findAny().isEmpty() }) {
+                folder.deleteDir()
             }
         }
     }

@@ -53,6 +53,7 @@ def test_the_users_files_are_refused_or_left_as_under_epiloom_run(tmp_path):
     before = list(map(contents, folders))
     shared, late = fill(tmp_path / "shared", SHARED), fill(tmp_path / "late", {"qc/samples.tsv": "mine"})
     killed = fill(tmp_path / "killed", {".moving.json": record("qc/samples.tsv", "b/y.tsv"), "qc/samples.tsv": "old"})
+    (killed / "qc" / "my empty folder").mkdir()
     fill(tmp_path, {"new": "new", "run.json": record("qc/samples.tsv")})
     (tmp_path / "check.nf").write_text(f"""workflow {{
         {[folder.name for folder in (*folders, shared, killed)]}.each {{ println(Publish.check(file(it), {OUTPUTS})) }}
@@ -72,7 +73,7 @@ def test_the_users_files_are_refused_or_left_as_under_epiloom_run(tmp_path):
         ".earlier/qc/samples.tsv": "old",
         ".earlier/run.json": record("qc/samples.tsv", "b/y.tsv"),
     }
-    assert not (shared / "gone").exists()
+    assert not (shared / "gone").exists() and (killed / "qc" / "my empty folder").is_dir()
 
 
 @pytest.mark.parametrize("parser", PARSERS)
