@@ -19,7 +19,7 @@ lint: dev
 
 # Whatever is made from the option models. A test fails when one of these is out of date.
 generated: dev
-	$(BIN)/python -m epiloom.options.launch > nextflow_schema.json
+	$(BIN)/python -m epiloom.cli.launch > nextflow_schema.json
 	$(BIN)/epiloom galaxy galaxy
 	$(BIN)/python docs/options.py
 

@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from epiloom import plugins
-from epiloom.options import describe
-from epiloom.options.launch import Launch
-from epiloom.options.settings import Settings
+from epiloom.cli.launch import Launch
+from epiloom.engines import plugins
+from epiloom.planning import describe
+from epiloom.planning.settings import Settings
 
 HOST = {"host": Settings, "launch": Launch}
 

@@ -102,6 +102,7 @@ epiloom run --params-file '$options' --engines clinical-outlier --input inputs/.
         <param name="mirror" label="mirror" help="Folder or URL that holds the public manifests and masks; by default $EPILOOM_MIRROR, if set" type="text" value="" optional="true">
             <sanitizer sanitize="false"/>
         </param>
+        <param name="verbose" label="verbose" help="Log each step, with the time that it took" type="boolean" checked="false"/>
         <param name="files" type="data" format="data" multiple="true" optional="true" label="Per-sample files" help="Named as in the sheet's file column, with _ for any character but letters, digits and . + -"/>
         <section name="clinical_outlier" title="Options of clinical_outlier">
             <param name="method" label="method" help="How probes are scored: with calibrated tails, or as in the paper" type="select" optional="false">

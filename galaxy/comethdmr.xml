@@ -96,6 +96,7 @@ epiloom run --params-file '$options' --engines comethdmr --input inputs/.sheet
         <param name="mirror" label="mirror" help="Folder or URL that holds the public manifests and masks; by default $EPILOOM_MIRROR, if set" type="text" value="" optional="true">
             <sanitizer sanitize="false"/>
         </param>
+        <param name="verbose" label="verbose" help="Log each step, with the time that it took" type="boolean" checked="false"/>
         <param name="files" type="data" format="data" multiple="true" optional="true" label="Per-sample files" help="Named as in the sheet's file column, with _ for any character but letters, digits and . + -"/>
         <section name="comethdmr" title="Options of comethdmr">
             <param name="method" label="method" help="p from a t with Satterthwaite&#39;s degrees of freedom, or as published from the normal" type="select" optional="false">

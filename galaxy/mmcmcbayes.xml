@@ -96,6 +96,7 @@ epiloom run --params-file '$options' --engines mmcmcbayes --input inputs/.sheet
         <param name="mirror" label="mirror" help="Folder or URL that holds the public manifests and masks; by default $EPILOOM_MIRROR, if set" type="text" value="" optional="true">
             <sanitizer sanitize="false"/>
         </param>
+        <param name="verbose" label="verbose" help="Log each step, with the time that it took" type="boolean" checked="false"/>
         <param name="files" type="data" format="data" multiple="true" optional="true" label="Per-sample files" help="Named as in the sheet's file column, with _ for any character but letters, digits and . + -"/>
         <section name="mmcmcbayes" title="Options of mmcmcbayes">
             <param name="method" label="method" help="`published` reproduces the R package, which controls no error rate" type="select" optional="false">

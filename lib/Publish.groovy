@@ -19,7 +19,7 @@ class Publish {
     static final String EARLIER = '.earlier'
     static final int NAMED = 5 // files named in one error
     static final int TRANSFERS = 32
-    static final long MOST_COPIED = 1_000_000_000 // bytes; a biobank's results take longer to copy than to compute
+    static final long MAX_COPIED = 1_000_000_000 // bytes; a biobank's results take longer to copy than to compute
     static final DateTimeFormatter STAMP = DateTimeFormatter.ofPattern("yyyy-MM-dd'T'HHmmss.SSSSSS")
 
     /** What is wrong if a user's file lies at or below any of these names. Hidden ones, as file browsers leave, can stay. */
@@ -79,7 +79,7 @@ class Publish {
 
     private static void copy(Map<String, Path> files, List<String> names, Path folder) {
         def local = [folder, files[RECORD]].every { it.scheme == 'file' }
-        def large = local && inParallel(names) { files[it].size() }.sum(0L) > MOST_COPIED
+        def large = local && inParallel(names) { files[it].size() }.sum(0L) > MAX_COPIED
         inParallel(names) { name ->
             def target = prepared(folder.resolve(name))
             if (!(large && linked(files[name], target))) {

@@ -7,11 +7,13 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from epiloom import InputError, store
-from epiloom.cohort import Cohort
-from epiloom.options.params import merge
-from epiloom.steps import files, ingest
-from epiloom.steps.plan import plan
+from epiloom import InputError
+from epiloom.ingest import files
+from epiloom.ingest import matrix as ingest
+from epiloom.ingest.cohort import Cohort
+from epiloom.planning.params import merge
+from epiloom.planning.plan import plan
+from epiloom.support import store
 
 
 @dataclass

@@ -16,7 +16,7 @@ import pandas as pd
 import pytest
 
 from epiloom import simulate
-from epiloom.demo import write_demo
+from epiloom.cli.demo import write_demo
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

@@ -8,8 +8,8 @@ from epiloom.version import __version__
 lazy from epiloom.contract import BedFile, Commas, Engine, ModelFile, Needs, Options, Run, hookimpl
 lazy from epiloom.data import Array, Arrays, Block, Model, Result, Sample, SampleResult, Tables, to_beta, to_m
 lazy from epiloom.design import Design
-lazy from epiloom.memory import analyse, make_block, make_design, make_sample
-lazy from epiloom.runner import run
+lazy from epiloom.runtime.memory import analyse, make_block, make_design, make_sample
+lazy from epiloom.runtime.runner import run
 
 __all__ = [
     "Array", "Arrays", "BedFile", "Block", "Commas", "Design", "Engine", "InputError", "Model", "ModelFile",

@@ -7,7 +7,7 @@ from typing import cast
 import numba
 from numba.core import caching
 
-from epiloom.caches import cache_folder
+from epiloom.support.caches import cache_folder
 
 __all__ = ["cache_folder", "kernel", "summing_kernel"]
 

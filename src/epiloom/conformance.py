@@ -10,19 +10,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from epiloom import plugins, simulate, store
+from epiloom import simulate
 from epiloom.contract import Needs
 from epiloom.data import Block, Tables
 from epiloom.design import Design
+from epiloom.engines import plugins
+from epiloom.engines.jobs import check_options, needs_of
 from epiloom.errors import InputError
 from epiloom.intervals import breaks
-from epiloom.jobs import check_options, needs_of
-from epiloom.memory import Analysis, analyse, make_block, make_design, make_sample
-from epiloom.outputs import DIGITS
+from epiloom.runtime.memory import Analysis, analyse, make_block, make_design, make_sample
+from epiloom.support import store
+from epiloom.support.outputs import DIGITS
 
 CPGS, SAMPLES = 6000, 40
 NULL_RUNS = 10
-MOST_RUNS_WITH_CALLS = 3  # an engine that holds an FDR of 0.05 exceeds this once in a thousand checks
+MAX_RUNS_WITH_CALLS = 3  # an engine that holds an FDR of 0.05 exceeds this once in a thousand checks
 LEVEL = 0.05
 
 
@@ -112,7 +114,7 @@ def _region_columns(analysis: Analysis, nothing: Analysis, design: Design) -> st
 def _null_regions(nulls: list[Analysis]) -> str | None:
     tables = [each.result.tables["regions.tsv"] for each in nulls]
     with_calls = sum(table["significant"].any() for table in tables)
-    if with_calls > MOST_RUNS_WITH_CALLS:
+    if with_calls > MAX_RUNS_WITH_CALLS:
         return f"regions were called in {with_calls} of {len(tables)} cohorts with no difference between the groups"
     p = pd.concat([table["p"] for table in tables]).dropna()
     return _too_many(p < LEVEL, f"null p-values are below {LEVEL}")

@@ -1,12 +1,14 @@
 """The plugin contract: what an engine declares, and the hooks that it may implement.
 
+    covariate     survey blocks > estimate
+    finder        find in blocks
     region test   survey blocks > learn > fit blocks > gather > detail blocks > report
     screen        survey blocks > learn > fit blocks > train > apply to samples > report
     segmenter     pool samples > train > apply to samples > report
+    follow-up     follow
 
-An implementation lists only the arguments that it uses. Besides those shown, every hook from
-`epiloom_find` on may ask for `design`, `options`, `run` and `files`. Hooks run in threads and on separate
-machines, so they keep no state, and a result must not depend on where the blocks were cut.
+An implementation lists only the arguments that it uses. Hooks run in threads and on separate machines, so they keep
+no state, and a result must not depend on where the blocks were cut.
 """
 
 from collections.abc import Callable
@@ -22,12 +24,14 @@ lazy from epiloom.design import Design
 lazy from epiloom.readers.reader import Reader
 
 CONTRACT = 1
+RESULTS = ("normal", "abnormal", "negative", "positive", "inconclusive", "no-call")
 hookimpl = pluggy.HookimplMarker("epiloom")
 
-Kind = Literal["finder", "region-test", "segmenter", "screen"]
+Kind = Literal["covariate", "finder", "region-test", "segmenter", "screen", "follow-up"]
 # Options of these types name files. The host stages and opens them.
 BedFile = Annotated[str | None, "bed"]  # arrives as files[option]: chrom, start, end, name, further columns
-ModelFile = Annotated[str | None, "model"]  # arrives at `epiloom_reopen`, and replaces training
+# The first arrives at `epiloom_reopen`, and replaces training. Any other arrives as files[option], a Model.
+ModelFile = Annotated[str | None, "model"]
 # For an option that is a list, as in `Annotated[list[int], Commas]`: it may be typed with commas.
 Commas = BeforeValidator(
     lambda value: (
@@ -59,6 +63,13 @@ class Needs(BaseModel):
     regions: bool = True  # false for a region test that finds its own
     gap: int = 0  # blocks are cut only where CpGs lie further apart than this
     whole_chromosomes: bool = False
+    counts: bool = False  # sequencing blocks as they were read: plain fractions, with no thinning or --min_coverage
+    # Region test: those of `epiloom_detail`'s tables that are too large to join. Each is a *.tsv.gz, annotated and
+    # written block by block, and `epiloom_report` does not see it.
+    large_tables: list[str] = []
+    columns: list[str] = []  # covariate: the columns that it may give the design
+    last: bool = False  # covariate: it runs after the others, and their columns are in its design
+    tables: dict[str, list[str]] = {}  # follow-up: by file name, the columns that it reads of the engines' tables
 
 
 class Run(BaseModel):
@@ -92,7 +103,21 @@ def epiloom_plan(design: Design, options: Options) -> Needs:
 
 
 @hook
-def epiloom_find(block: Block) -> DataFrame:
+def epiloom_estimate(rows: Arrays, design: Design, options: Options, run: Run, files: Tables) -> Result:
+    """Covariate: estimate from the surveys, which arrive stacked in genome order.
+
+    The result's tables include "samples.tsv": `sample`, in the design's order, and any others. Under --covariates,
+    those of them that `Needs.columns` names join the design. They must be finite numbers.
+    """
+
+
+@hook
+def epiloom_follow(results: dict[str, Tables], design: Design, options: Options, run: Run, files: Tables) -> Result:
+    """Follow-up: `results` holds, by engine, those of `Needs.tables` that it wrote."""
+
+
+@hook
+def epiloom_find(block: Block, design: Design, options: Options, run: Run, files: Tables) -> DataFrame:
     """Finder: return regions as `first` and `stop` rows of the block, with an optional `name`.
 
     `block.regions` holds the spans to search in. The design has no phenotype.
@@ -100,17 +125,19 @@ def epiloom_find(block: Block) -> DataFrame:
 
 
 @hook
-def epiloom_survey(block: Block) -> Arrays:
-    """Return what `epiloom_learn` needs, a row per CpG or region so that the cuts leave no trace."""
+def epiloom_survey(block: Block, design: Design, options: Options, run: Run, files: Tables) -> Arrays:
+    """Return what `epiloom_learn` or `epiloom_estimate` needs, a row per CpG or region."""
 
 
 @hook
-def epiloom_learn(rows: Arrays) -> Arrays:
+def epiloom_learn(rows: Arrays, design: Design, options: Options, run: Run, files: Tables) -> Arrays:
     """Learn priors from the surveys, which arrive stacked in genome order."""
 
 
 @hook
-def epiloom_fit(block: Block, learned: Arrays) -> DataFrame | Arrays:
+def epiloom_fit(
+    block: Block, learned: Arrays, design: Design, options: Options, run: Run, files: Tables
+) -> DataFrame | Arrays:
     """Fit a block.
 
     A region test returns a row per region and contrast: `first` and `stop` (rows of the block),
@@ -120,7 +147,9 @@ def epiloom_fit(block: Block, learned: Arrays) -> DataFrame | Arrays:
 
 
 @hook
-def epiloom_gather(regions: DataFrame, learned: Arrays) -> DataFrame:
+def epiloom_gather(
+    regions: DataFrame, learned: Arrays, design: Design, options: Options, run: Run, files: Tables
+) -> DataFrame:
     """Finish the genome-wide table, whose rows now have coordinates. Keep the columns that the host added.
 
     Unless they are set here, the host adds `q` (Benjamini-Hochberg per contrast) and `significant`.
@@ -128,32 +157,39 @@ def epiloom_gather(regions: DataFrame, learned: Arrays) -> DataFrame:
 
 
 @hook
-def epiloom_detail(block: Block) -> Tables:
-    """Return further tables, by file name. `block.regions` holds this block's significant rows, if any."""
+def epiloom_detail(block: Block, learned: Arrays, design: Design, options: Options, run: Run, files: Tables) -> Tables:
+    """Return further tables, by file name. `block.regions` holds this block's significant rows, if any.
+
+    A table whose name has no ending reaches `epiloom_report`, and is not written.
+    """
 
 
 @hook
-def epiloom_pool(sample: Sample) -> Arrays:
+def epiloom_pool(sample: Sample, design: Design, options: Options, run: Run, files: Tables) -> Arrays:
     """Segmenter: return this sample's share of the training rows."""
 
 
 @hook
-def epiloom_train(rows: Arrays, learned: Arrays) -> Model:
+def epiloom_train(rows: Arrays, learned: Arrays, design: Design, options: Options, run: Run, files: Tables) -> Model:
     """Build the model from the stacked pools or fits. The host saves it under its `ModelFile` option's name."""
 
 
 @hook
-def epiloom_reopen(model: Model) -> Model:
+def epiloom_reopen(model: Model, design: Design, options: Options, run: Run, files: Tables) -> Model:
     """Accept a stored model for this run, migrating an older format, or raise `InputError`."""
 
 
 @hook
-def epiloom_apply(sample: Sample, model: Model) -> SampleResult:
-    """Segment or score one sample. A screen's record holds `result`: "normal", "abnormal" or "no-call"."""
+def epiloom_apply(
+    sample: Sample, model: Model, design: Design, options: Options, run: Run, files: Tables
+) -> SampleResult:
+    """Segment or score one sample. A screen's record holds `result`: one of `RESULTS`."""
 
 
 @hook
-def epiloom_report(tables: Tables, top: Block, model: Model) -> Result:
+def epiloom_report(
+    tables: Tables, top: Block, model: Model, learned: Arrays, design: Design, options: Options, run: Run, files: Tables
+) -> Result:
     """Say what was found, as data.
 
     For a region test `tables` holds "regions.tsv" and the details, and `top` the best regions' CpGs.

@@ -59,6 +59,11 @@ class Block:
         values = self.values[rows]
         return values.astype(np.float64) if self.scale == "beta" else to_beta(values)
 
+    def methylated(self, rows: Array | slice = ALL) -> Array:
+        """The methylated reads among `coverage`, for an engine that asked for `Needs.counts`."""
+        assert self.coverage is not None
+        return np.rint(np.nan_to_num(self.beta(rows)) * self.coverage[rows]).astype(np.uint16)
+
     def region_rows(self) -> tuple[Array, Array]:
         """Rows and offsets such that region i is `block.m(rows)[offsets[i]:offsets[i + 1]]`."""
         return span_rows(self.regions["first"].to_numpy(), self.regions["stop"].to_numpy())

@@ -6,16 +6,35 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from typing import Annotated
 from unicodedata import normalize
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
+from epiloom.contract import Commas
 from epiloom.data import Array
 from epiloom.errors import InputError
-from epiloom.limits import MOST_CELLS
-from epiloom.options.settings import Roles
-from epiloom.problems import Problems, listed, quoted
+from epiloom.support.limits import MAX_CELLS
+from epiloom.support.problems import Problems, listed, quoted
+
+Names = Annotated[list[str], Commas]
+
+
+class Roles(BaseModel):
+    """Which of the sheet's columns play which part."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    phenotype: str | None = Field(None, description="Sheet column to test: labels, or a number per sample")
+    baseline: str | None = Field(None, description="The phenotype's control level; also marks a screen's controls")
+    covariates: Names = Field([], description="Sheet columns to adjust for, comma-separated")
+    batch: Names = Field(
+        [],
+        description="Columns such as plate or slide: labels to adjust for, also removed before finding regions",
+    )
+    categorical: Names = Field([], description="Other columns whose numbers are labels")
+    subject: str | None = Field(None, description="Column that ties samples together: pairs, twins, visits")
 
 
 class Sheet(BaseModel):
@@ -234,7 +253,7 @@ def _declared_labels(name: str, roles: Roles) -> bool:
 
 
 def _indicators(values: Sequence[str], levels: Sequence[str]) -> Array:
-    if len(values) * len(levels) > MOST_CELLS:
+    if len(values) * len(levels) > MAX_CELLS:
         raise InputError(f"A column of the design has {len(levels):,} labels, such as {listed(levels[:3])}: too many.")
     code = {level: i for i, level in enumerate(levels)}
     return (np.array([code[cell] for cell in values])[:, None] == np.arange(1, len(levels))).astype(float)

@@ -14,12 +14,14 @@ from pathlib import Path
 
 import numpy as np
 
-from epiloom import plugins, runner, simulate
+from epiloom import simulate
+from epiloom.engines import plugins
 from epiloom.errors import InputError
-from epiloom.options import describe
-from epiloom.options.params import Params, merge
-from epiloom.options.settings import Settings
+from epiloom.planning import describe
+from epiloom.planning.params import Params, merge
+from epiloom.planning.settings import Settings
 from epiloom.readers.spill import Spill
+from epiloom.runtime import runner
 
 
 def warm(names: Sequence[str], folder: Path) -> None:

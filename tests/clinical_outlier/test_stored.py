@@ -7,7 +7,7 @@ import pytest
 
 import epiloom
 from benchmarks.clinical_cohort import simulate
-from epiloom import store
+from epiloom.support import store
 
 # Written by release 0.1.0 from `simulate(40, {"BWS2": 10, "FXS": 10}, probes=200)`, with labels. Never replace it.
 VERSION_1 = Path(__file__).with_name("reference_v1")

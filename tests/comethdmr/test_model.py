@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import optimize
 from statsmodels.tools.numdiff import approx_fprime, approx_hess3
 
-from epiloom_comethdmr.model import MOST_CPGS, fit
+from epiloom_comethdmr.model import MAX_CPGS, fit
 from tests.cohorts import reference_cohort
 
 
@@ -141,7 +141,7 @@ def test_a_batch_that_lost_its_only_sample_is_dropped():
 
 def test_a_long_region_with_missing_values_is_close_to_its_complete_fit():
     rng = np.random.default_rng(3)
-    m, x = region(rng, k=20 * MOST_CPGS)
+    m, x = region(rng, k=20 * MAX_CPGS)
     offsets = np.array([0, len(m)])
     complete, holed = (
         fit(m, offsets, x, 1, True),

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import epiloom
-from epiloom import plugins
+from epiloom.engines import plugins
 
 ROOT = Path(__file__).parents[2]
 PUBLIC = {"chromosomes", "compiled", "intervals", "overlap", "sections", "simulate", "stats"}
@@ -47,7 +47,7 @@ def test_help_and_a_rejected_input_import_nothing_heavy(typed, rejected):
         if rejected
         else ["run", "--help"]
     )
-    code = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); from epiloom.cli import main; main()"
+    code = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); from epiloom.cli.main import main; main()"
     done = subprocess.run([sys.executable, "-c", code, *words], capture_output=True, text=True, check=False)
     assert done.returncode == (2 if rejected else 0)
     loaded = set(done.stdout.splitlines()[-1].split())

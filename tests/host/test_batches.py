@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from epiloom import cuts, simulate, store
-from epiloom.cohort import Cohort
-from epiloom.options.params import merge
+from epiloom import simulate
+from epiloom.ingest import assemble, cuts, files, layout, regrouping
+from epiloom.ingest import matrix as ingest
+from epiloom.ingest.cohort import Cohort
+from epiloom.planning.params import merge
+from epiloom.planning.plan import plan
 from epiloom.readers import spill, text
-from epiloom.steps import assemble, files, ingest, layout, regrouping
-from epiloom.steps.plan import plan
+from epiloom.support import store
 
 
 def planned(options, engines):

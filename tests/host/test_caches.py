@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import epiloom
-from epiloom import caches
+from epiloom.support import caches
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def cluster(tmp_path):
 
 
 def test_a_run_finishes_and_the_next_compiles_nothing(cluster, typed, tmp_path):
-    run = ["from epiloom.cli import main; main()", "run", *typed]
+    run = ["from epiloom.cli.main import main; main()", "run", *typed]
     first, second = (cluster(*run, NUMBA_DEBUG_CACHE="1") for _ in range(2))
     assert f"data saved to '{tmp_path}/tmp/epiloom-{os.getuid()}/" in first
     assert "data loaded" in second and "data saved" not in second

@@ -5,12 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import epiloom
-from epiloom import plugins, simulate
-from epiloom.comethylation import FinderOptions
-from epiloom.comethylation.rdrop import _basis, _to_residuals, rdrop
-from epiloom.finding import find_regions, given_regions
+from epiloom import simulate
+from epiloom.engines import plugins
+from epiloom.engines.finding import find_regions, given_regions
+from epiloom.engines.rounds import Task
 from epiloom.intervals import coordinates
-from epiloom.rounds import Task
+from epiloom_comethylation import FinderOptions
+from epiloom_comethylation.rdrop import _basis, _to_residuals, rdrop
 from tests.cohorts import reference_cohort
 
 

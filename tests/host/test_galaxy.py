@@ -11,8 +11,8 @@ from galaxy.tool_util.lint import get_lint_context_for_tool_source
 from galaxy.tool_util.parser import get_tool_source
 from galaxy.util.template import fill_template
 
-from epiloom import plugins
-from epiloom.galaxy import tool
+from epiloom.cli.galaxy import tool
+from epiloom.engines import plugins
 
 TOOLS = Path(__file__).parents[2] / "galaxy"
 

@@ -9,10 +9,11 @@ from pathlib import Path
 import pytest
 
 import epiloom
-from epiloom import InputError, runner
-from epiloom.options.params import at_home
-from epiloom.publish import staging
-from epiloom.steps.plan import plan
+from epiloom import InputError
+from epiloom.planning.plan import plan
+from epiloom.runtime import runner
+from epiloom.runtime.publish import staging
+from epiloom.support.paths import at_home
 from tests.outdirs import CLASHES, OUTPUTS, SHARED, contents, fill, record
 
 NEW = {"qc/samples.tsv": "new", "report.html": "new", "run.json": record("qc/samples.tsv", "report.html")}

@@ -9,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from statsmodels.stats.multitest import multipletests
 
-from epiloom import InputError, Model, store
-from epiloom.outputs import file_names, write_table
+from epiloom import InputError, Model
 from epiloom.stats.fdr import benjamini_hochberg
+from epiloom.support import store
+from epiloom.support.outputs import file_names, write_table
 
 
 def test_a_table_is_plain_tsv_with_na(tmp_path):

@@ -1,7 +1,7 @@
 import pytest
 
 from epiloom import InputError
-from epiloom.options import params
+from epiloom.planning import params
 
 
 def test_every_spelling_merges_and_later_sources_win():

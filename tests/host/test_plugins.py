@@ -11,8 +11,9 @@ import pytest
 import statsmodels.api as sm
 
 import epiloom
-from epiloom import PluginError, plugins, simulate
+from epiloom import PluginError, simulate
 from epiloom.conformance import check_engine
+from epiloom.engines import plugins
 
 EXAMPLE = Path(__file__).parents[2] / "plugins" / "example"
 SOURCE = """

@@ -6,7 +6,7 @@ import pytest
 
 import epiloom
 from epiloom import simulate
-from epiloom.qc import checks, components
+from epiloom.ingest.qc import checks, components
 from tests.cohorts import array_cohort
 
 

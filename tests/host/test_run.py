@@ -11,8 +11,9 @@ import pandas as pd
 import pytest
 
 import epiloom
-from epiloom import plugins, store
-from epiloom.publish import staging
+from epiloom.engines import plugins
+from epiloom.runtime.publish import staging
+from epiloom.support import store
 
 
 def tables(outdir):

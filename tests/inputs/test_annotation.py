@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from epiloom import InputError
-from epiloom.annotation import annotate, island_features
+from epiloom.ingest.annotation import annotate, island_features
 from epiloom.readers.bed import read_bed
 from epiloom.readers.gtf import read_gtf
 from epiloom.readers.manifest import read_manifest

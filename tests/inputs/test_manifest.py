@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from epiloom import caches
-from epiloom.inputs import arrays
+from epiloom.readers import arrays
+from epiloom.support import caches
 from tests.ingesting import ingested, refusal
 
 

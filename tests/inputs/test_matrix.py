@@ -159,9 +159,7 @@ def test_a_damaged_file_is_refused_with_the_cause(study, content, message):
     assert message in refusal(**study.options)
 
 
-@pytest.mark.parametrize(
-    ("module", "limit"), [(layout, "MOST_SAMPLES"), (matrix, "MOST_CPGS"), (text, "MOST_LINE_BYTES")]
-)
+@pytest.mark.parametrize(("module", "limit"), [(layout, "MAX_SAMPLES"), (matrix, "MAX_CPGS"), (text, "MAX_LINE_BYTES")])
 def test_input_past_a_limit_is_refused(study, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 5)
     assert "which is the limit" in refusal(**study.options)

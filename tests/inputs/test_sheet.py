@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from epiloom import InputError, simulate
-from epiloom.options.params import merge
+from epiloom.planning.params import merge
+from epiloom.planning.plan import plan, plan_design
 from epiloom.readers.sheet import read_sheet
-from epiloom.steps.plan import plan, plan_design
 from tests.ingesting import ingested, refusal, sheet_of
 
 CLEAN = {

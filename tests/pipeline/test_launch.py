@@ -7,8 +7,9 @@ import sys
 
 import pytest
 
-from epiloom import InputError, __version__, plugins
-from epiloom.options import launch
+from epiloom import InputError, __version__
+from epiloom.cli import launch
+from epiloom.engines import plugins
 from tests.pipeline.releases import ROOT
 
 EXECUTABLES = sorted((ROOT / "bin").iterdir())

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from epiloom.inputs.arrays import public_manifest
+from epiloom.readers.arrays import public_manifest
 from epiloom.simulate import sequence
 from tests.pipeline.releases import PARSERS, ROOT, STRICT
 from tests.pipeline.runs import BIN, ENGINES, Launcher, differing, tables, words

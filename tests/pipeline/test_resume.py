@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from epiloom.store import checksums
+from epiloom.support.store import checksums
 from tests.pipeline.releases import ROOT
 from tests.pipeline.runs import ENGINES, Launcher, differing, tables, words
 

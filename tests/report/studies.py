@@ -3,16 +3,16 @@
 import numpy as np
 import pandas as pd
 
-from epiloom import store
-from epiloom.cohort import Cohort, Plan
 from epiloom.contract import Needs, Run
 from epiloom.design import Sheet
+from epiloom.engines.jobs import Job
+from epiloom.engines.rounds import best
+from epiloom.ingest.cohort import Cohort, Plan
 from epiloom.intervals import region_names
-from epiloom.jobs import Job
-from epiloom.options.settings import Settings
-from epiloom.rounds import best
+from epiloom.planning.settings import Settings
+from epiloom.report.collect import report
 from epiloom.sections import Bars, Choice, Heatmap, Plot, Ranges, Section, Series, Table, Text, Tracks, Upset
-from epiloom.steps.report import report
+from epiloom.support import store
 
 MARKUP = '</script><img src=x onerror="window.ran=1"><b>\'&amp;{{7*7}}<!--'
 CPGS = 4  # in each region

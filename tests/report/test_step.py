@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from epiloom.cohort import LeftOut, Source
+from epiloom.ingest.cohort import LeftOut, Source
 from epiloom.report.sample_page import sample_page
 from epiloom.sections import Choice, Plot, Section, Series, Table
 from tests.report.studies import MARKUP, every_kind, job, regions, result, sheet, write_report
@@ -157,7 +157,7 @@ def test_a_samples_page_is_small_and_its_text_needs_no_script():
 
 
 def test_the_step_needs_no_engine_and_no_heavy_library():
-    code = "import sys, epiloom.steps.report; print(*{name.partition('.')[0] for name in sys.modules})"
+    code = "import sys, epiloom.report.collect; print(*{name.partition('.')[0] for name in sys.modules})"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not [name for name in loaded if name in ("scipy", "numba", "sklearn") or name.startswith("epiloom_")]
 

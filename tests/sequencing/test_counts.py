@@ -7,8 +7,8 @@ from scipy import stats
 
 import epiloom
 from benchmarks import sequencing
-from epiloom.sequencing import strands
-from epiloom.sequencing.counts import comparable, fractions
+from epiloom.ingest.counts import fractions, thin_counts
+from epiloom.readers import strands
 
 
 def compared(methylated, coverage):
@@ -17,7 +17,7 @@ def compared(methylated, coverage):
     sites = pd.DataFrame({"chrom": pd.Categorical(["chr1"] * len(coverage)), "pos": 10 + 2 * np.arange(len(coverage))})
     block = epiloom.Block(sites, fractions(methylated, coverage, 5), coverage=coverage.astype(np.uint16))
     design = epiloom.make_design({"sample": range(n), "group": np.arange(n) * 2 // n}, phenotype="group")
-    return comparable(block, design, 1)
+    return thin_counts(block, design, 1)
 
 
 @given(st.integers(5, 50), st.integers(0, 40), st.data())

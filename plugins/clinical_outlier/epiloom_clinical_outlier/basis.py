@@ -7,7 +7,7 @@ import numpy as np
 from epiloom import Array
 
 SEGMENTS = 8
-FEWEST_TO_ADJUST = 8  # controls; each further three buy a column of the spline
+MIN_TO_ADJUST = 8  # controls; each further three buy a column of the spline
 MARGIN = 0.25  # on the age axis: 10 days at birth, 5 months at 2 years, 3 years at 70
 REACH = 1.5  # on the age axis: how far into a gap between controls the curves are trusted
 AGES = np.concatenate([[0], np.geomspace(0.001, 150, 4000)])
@@ -53,9 +53,9 @@ def make_basis(age: Array, female: Array) -> Basis:
     raw = np.nan_to_num(_raw_columns(age, female, span))
     centre = raw.mean(axis=0)
     raw -= centre
-    bends = int(np.clip((n - FEWEST_TO_ADJUST) // 3, 1, SEGMENTS + 1))
+    bends = int(np.clip((n - MIN_TO_ADJUST) // 3, 1, SEGMENTS + 1))
     rotation, room = np.zeros((raw.shape[1], 2 + bends)), np.zeros(2 + bends)
-    if n < FEWEST_TO_ADJUST:
+    if n < MIN_TO_ADJUST:
         return Basis(span, centre, rotation, room)
 
     def add(terms: slice, columns: slice) -> None:
@@ -71,7 +71,7 @@ def make_basis(age: Array, female: Array) -> Basis:
     add(slice(0, 1), slice(0, 1))
     if min(np.sum(female == 0), np.sum(female == 1)) >= 2:
         add(slice(1, 2), slice(1, 2))
-    if n >= FEWEST_TO_ADJUST + 3:
+    if n >= MIN_TO_ADJUST + 3:
         add(slice(2, None), slice(2, 2 + bends))
     return Basis(span, centre, rotation, room)
 

@@ -14,8 +14,8 @@ from epiloom_clinical_outlier.scores import Person
 from epiloom_clinical_outlier.strata import Loci
 from epiloom_clinical_outlier.tails import heavy_tail, normal_score
 
-FEWEST_PROBES = 3  # a SNP or a failed bead moves one probe as far as a disorder moves them all
-FEWEST_FOR_TAIL = 30  # controls
+MIN_PROBES = 3  # a SNP or a failed bead moves one probe as far as a disorder moves them all
+MIN_FOR_TAIL = 30  # controls
 
 
 @dataclass(frozen=True)
@@ -68,10 +68,10 @@ def measure(loci: Loci, beta: Array, columns: Array, members: bool) -> Measures:
 
 def with_tail(loci: Loci, beta: Array, columns: Array, polymorphic: Array) -> Loci:
     """Let the controls say how heavy the tails are: healthy people stray further than a normal distribution allows."""
-    if len(columns) < FEWEST_FOR_TAIL:
+    if len(columns) < MIN_FOR_TAIL:
         return loci
     measures = measure(loci, beta, columns, members=True)
-    t = (measures.delta / measures.spread)[~polymorphic[:, None] & (measures.n_cpgs >= FEWEST_PROBES)]
+    t = (measures.delta / measures.spread)[~polymorphic[:, None] & (measures.n_cpgs >= MIN_PROBES)]
     return replace(loci, tail=np.array(heavy_tail(t)))
 
 
@@ -95,7 +95,7 @@ def call_loci(measures: Measures, polymorphic: Array, options: ScreenOptions) ->
         "polymorphic in healthy people": polymorphic,
         "the reference has no probes here for this sample": measures.size == 0,
         "under half of its probes were measured": np.isnan(measures.beta),
-        f"fewer than {FEWEST_PROBES} probes": measures.n_cpgs < FEWEST_PROBES,
+        f"fewer than {MIN_PROBES} probes": measures.n_cpgs < MIN_PROBES,
         "too few controls were measured here, or they do not vary": np.isnan(measures.spread),
         "the reference range is too wide to show even a complete change": reach
         > np.maximum(measures.expected, 1 - measures.expected),

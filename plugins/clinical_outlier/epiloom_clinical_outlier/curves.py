@@ -18,8 +18,8 @@ TREND = SEX = (0, 0.05, 1, 100)
 BEND = (0, 0.03, 0.3, 3, 30)
 UNPENALISED = 1e6
 SLOPES = 3  # the log variance follows the first columns: trend, sex and the broadest bend
-FEWEST_FOR_SLOPES = 20
-FEWEST_VALUES = 3
+MIN_FOR_SLOPES = 20
+MIN_VALUES = 3
 REFILLS = 10
 
 
@@ -79,7 +79,7 @@ def learn_prior(y: Array, basis: Basis, columns: Array, published: bool = False)
     centred = np.nan_to_num(y - np.nanmean(y, axis=1, keepdims=True))
     left = (centred**2).sum(axis=1, keepdims=True) - (centred @ columns) ** 2 @ keep.T
     weight = _mixture_weights(-((n - 1) * np.log(left) + complexity) / 2)
-    if n >= FEWEST_FOR_SLOPES and len(y) >= 30:
+    if n >= MIN_FOR_SLOPES and len(y) >= 30:
         *_, slopes, noise = _fit_all(y, columns, prior())
         fitted = np.isfinite(noise).all(axis=1)
         slope_mean = slopes[fitted].mean(axis=0)
@@ -88,7 +88,7 @@ def learn_prior(y: Array, basis: Basis, columns: Array, published: bool = False)
 
 
 def enough_values(y: Array) -> Array:
-    return np.isfinite(y).sum(axis=1) >= max(FEWEST_VALUES, y.shape[1] / 2)
+    return np.isfinite(y).sum(axis=1) >= max(MIN_VALUES, y.shape[1] / 2)
 
 
 def fit_curves(y: Array, columns: Array, prior: Prior) -> Curves:
@@ -190,7 +190,7 @@ def _fit(
             if not np.isnan(values[i]):
                 seen += 1
                 mean += values[i]
-        if seen < FEWEST_VALUES or 2 * seen < n:
+        if seen < MIN_VALUES or 2 * seen < n:
             continue
         mean /= seen
         fitted[:] = mean

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from epiloom import Array, Arrays, Run
+from epiloom.stats.hashing import uniform
 from epiloom_clinical_outlier.options import ScreenOptions
-from epiloom_clinical_outlier.probes import lottery
 from epiloom_clinical_outlier.reference import Reference
 from epiloom_clinical_outlier.scores import Person, Scores, score_kind, score_person
 from epiloom_clinical_outlier.tails import OUTLIER
 
 # A probe must be an outlier in this many training samples. At the paper's size that keeps about its seventh of them.
 DEVIATING_SAMPLES, DEVIATING_SHARE = 2, 0.01
-MOST_VALUES = 250_000_000  # probes are thinned so that the training z-scores stay within this, however many deviate
+MAX_VALUES = 250_000_000  # probes are thinned so that the training z-scores stay within this, however many deviate
 CAP = 10.0  # on an embedded z-score, so that one failed probe cannot place a sample
 
 
@@ -47,7 +47,7 @@ def training_rows(
     z = np.array([score_person(reference, keys, values, person).at(keys, kind) for values, person in by_person])
     in_panel = reference.panel.covers(keys)
     deviating = (np.abs(z) > OUTLIER).sum(axis=0) >= max(DEVIATING_SAMPLES, int(DEVIATING_SHARE * len(people)))
-    deviating &= ~in_panel & (lottery(keys) * run.n_cpgs * len(people) < MOST_VALUES)
+    deviating &= ~in_panel & (uniform(keys.astype(np.uint64)) * run.n_cpgs * len(people) < MAX_VALUES)
     return {
         "training.panel_key": keys[in_panel],
         "training.panel_beta": beta[in_panel],

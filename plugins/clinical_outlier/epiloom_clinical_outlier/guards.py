@@ -10,7 +10,7 @@ from epiloom_clinical_outlier.options import ScreenOptions
 from epiloom_clinical_outlier.sexes import sex_name
 from epiloom_clinical_outlier.tails import OUTLIER
 
-FEWEST_FOR_BURDEN = 100  # probes outside the panel
+MIN_FOR_BURDEN = 100  # probes outside the panel
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def describe_ages(spans: Array) -> str:
 
 def check_burden(z: Array, options: ScreenOptions) -> Check:
     """`z` holds the calibrated scores outside the panel, where an imprinting disorder leaves few outliers."""
-    if np.isfinite(z).sum() < FEWEST_FOR_BURDEN:
+    if np.isfinite(z).sum() < MIN_FOR_BURDEN:
         return Check("Outlier burden", "not checked", "Too few probes outside the panel were measured.")
     share = outlier_fraction(z)
     found = f"{share:.1%} of the probes outside the panel are outliers"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from epiloom import Array, Arrays, Block, Design, InputError, Run
+from epiloom.stats.hashing import uniform
 from epiloom_clinical_outlier import guards
 from epiloom_clinical_outlier.assessment import assess
 from epiloom_clinical_outlier.basis import covered_ages
@@ -13,7 +14,7 @@ from epiloom_clinical_outlier.curves import enough_values, fit_curves, learn_pri
 from epiloom_clinical_outlier.options import ScreenOptions
 from epiloom_clinical_outlier.packing import pack
 from epiloom_clinical_outlier.panel import Panel
-from epiloom_clinical_outlier.people import FEWEST_CONTROLS, ages_and_sexes, roster
+from epiloom_clinical_outlier.people import MIN_CONTROLS, ages_and_sexes, roster
 from epiloom_clinical_outlier.probes import (
     AUTOSOMES,
     ELSEWHERE,
@@ -23,7 +24,6 @@ from epiloom_clinical_outlier.probes import (
     gather,
     in_stratum,
     logit,
-    lottery,
     site_keys,
 )
 from epiloom_clinical_outlier.reference import Reference
@@ -36,7 +36,7 @@ from epiloom_clinical_outlier.validation import check_expected
 SURVEYED_VALUES = 500_000
 SURVEYED_PROBES = 600, 4000  # the least and the most
 SEX_CHROMOSOME_BOOST = 10  # they hold a fortieth of an array, and have two strata to inform
-MOST_PANEL_PROBES = 20_000
+MAX_PANEL_PROBES = 20_000
 # A control that is only just called is the tail of normal variation, and trimming it would narrow the reference.
 AFFECTED_DELTA, AFFECTED_P = 0.1, 1e-6
 
@@ -72,7 +72,7 @@ def survey(block: Block, design: Design, options: ScreenOptions, run: Run, panel
     share = np.clip(SURVEYED_VALUES / len(people.controls), *SURVEYED_PROBES) / max(run.n_cpgs, 1)
 
     def drawn(keys: Array) -> Array:
-        return lottery(keys) < share * np.where(keys >> 32 < X, 1, SEX_CHROMOSOME_BOOST)
+        return uniform(keys.astype(np.uint64)) < share * np.where(keys >> 32 < X, 1, SEX_CHROMOSOME_BOOST)
 
     check_expected(design, options, panel)
     keys = site_keys(block.sites)
@@ -162,7 +162,7 @@ def _fit_survey(
     z = np.full(controls.beta.shape, np.nan, dtype=np.float32)
     for name in (AUTOSOMES, FEMALE, MALE):
         rows, members = in_stratum(controls.key, name), members_of(name, controls.female)
-        if members.sum() < FEWEST_CONTROLS or not rows.any():
+        if members.sum() < MIN_CONTROLS or not rows.any():
             continue
         own = controls.keep(members)
         drawn = rows & controls.drawn
@@ -181,7 +181,7 @@ def _fit_survey(
     if not any(len(stratum.probes.key) for stratum in strata.values()):
         raise InputError(
             "No probe can be fitted: the controls do not vary, or the probes lie on the sex chromosomes and "
-            f"there are fewer than {FEWEST_CONTROLS} controls of either sex."
+            f"there are fewer than {MIN_CONTROLS} controls of either sex."
         )
     outside = z[~panel.covers(controls.key)]
     burdens = {
@@ -216,14 +216,14 @@ def _affected(loci: Loci, panel: Panel, beta: Array, columns: Array, options: Sc
 
 
 def _check_enough(controls: Controls, left_out: dict[int, str], design: Design) -> None:
-    if len(controls.column) < FEWEST_CONTROLS:
+    if len(controls.column) < MIN_CONTROLS:
         names = design.samples
         raise InputError(
-            f"A reference needs at least {FEWEST_CONTROLS} controls, and {len(controls.column)} passed their checks.",
+            f"A reference needs at least {MIN_CONTROLS} controls, and {len(controls.column)} passed their checks.",
             *(f"Control '{names[column]}': {reason}" for column, reason in list(left_out.items())[:20]),
         )
 
 
 def _check_panel_size(probes: int) -> None:
-    if probes > MOST_PANEL_PROBES:
-        raise InputError(f"The panel's loci hold more than {MOST_PANEL_PROBES:,} probes. Give fewer or smaller loci.")
+    if probes > MAX_PANEL_PROBES:
+        raise InputError(f"The panel's loci hold more than {MAX_PANEL_PROBES:,} probes. Give fewer or smaller loci.")

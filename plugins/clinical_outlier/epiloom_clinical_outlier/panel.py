@@ -8,7 +8,7 @@ import numpy as np
 from epiloom import Array, InputError, Tables
 from epiloom_clinical_outlier.probes import X, chromosome_number
 
-MOST_LOCI = 2000
+MAX_LOCI = 2000
 DOMAIN = 500_000  # loci this near each other answer to one imprinting centre
 
 MULTI_LOCUS = "multi-locus imprinting disturbance"
@@ -77,8 +77,8 @@ def choose_panel(files: Tables, genome: str) -> Panel:
     if "panel" not in files:
         return _known(BUILT_IN, genome)
     bed = files["panel"]
-    if not 0 < len(bed) <= MOST_LOCI:
-        raise InputError(f"The panel holds {len(bed):,} loci; it must hold between 1 and {MOST_LOCI:,}.")
+    if not 0 < len(bed) <= MAX_LOCI:
+        raise InputError(f"The panel holds {len(bed):,} loci; it must hold between 1 and {MAX_LOCI:,}.")
     chromosome = np.array([chromosome_number(name) << 32 for name in bed["chrom"]])
     first, last = chromosome + bed["start"].to_numpy() + 1, chromosome + bed["end"].to_numpy()
     places = bed["chrom"].astype(str) + ":" + (bed["start"] + 1).astype(str) + "-" + bed["end"].astype(str)

@@ -10,8 +10,8 @@ import numpy as np
 from epiloom import Array, Design, InputError
 from epiloom_clinical_outlier.options import NAME, ScreenOptions
 
-FEWEST_CONTROLS = 4
-FEWEST_IN_CLASS = 8
+MIN_CONTROLS = 4
+MIN_IN_CLASS = 8
 TEST_SHARE = 0.2
 DECLARED = ("tissue", "preprocessing")
 RESULTS = ("normal", "abnormal", "no-call")
@@ -124,17 +124,17 @@ def check_sheet(design: Design, options: ScreenOptions) -> None:
         raise InputError(f"{NAME} needs controls (--phenotype and --baseline) or a stored --{NAME}.reference.")
     if options.labels:
         _check_classes(design, options)
-    if (found := len(roster(design, options, seed=0).controls)) < FEWEST_CONTROLS:
-        raise InputError(f"A reference needs at least {FEWEST_CONTROLS} controls, and the sheet gives {found}.")
+    if (found := len(roster(design, options, seed=0).controls)) < MIN_CONTROLS:
+        raise InputError(f"A reference needs at least {MIN_CONTROLS} controls, and the sheet gives {found}.")
 
 
 def _check_classes(design: Design, options: ScreenOptions) -> None:
     sizes = Counter(label for label in classes(design, options).tolist() if label)
     if len(sizes) < 2:
         raise InputError(f"Column '{options.labels}' labels no patients, so there is no classifier to train.")
-    if small := [f"'{label}' has {size}" for label, size in sorted(sizes.items()) if size < FEWEST_IN_CLASS]:
+    if small := [f"'{label}' has {size}" for label, size in sorted(sizes.items()) if size < MIN_IN_CLASS]:
         raise InputError(
-            f"The classifier needs at least {FEWEST_IN_CLASS} samples in each class of '{options.labels}', but "
+            f"The classifier needs at least {MIN_IN_CLASS} samples in each class of '{options.labels}', but "
             f"{', '.join(small)}. Leave those labels blank to screen such patients without training on them."
         )
 

@@ -42,13 +42,6 @@ def in_stratum(keys: Array, stratum: str) -> Array:
     return (number == X) | ((number == Y) & (stratum == MALE))
 
 
-def lottery(keys: Array) -> Array:
-    """A fixed number in [0, 1) for each position, to draw subsamples that do not depend on blocks."""
-    mixed = keys.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    mixed = (mixed ^ (mixed >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
-    return (mixed >> np.uint64(11)) / 2.0**53
-
-
 @kernel
 def gather(wanted: Array, keys: Array, values: Array) -> tuple[Array, Array]:
     """The rows of `values` at the wanted keys, NaN where absent, and a row of `keys` that gave each one a value.

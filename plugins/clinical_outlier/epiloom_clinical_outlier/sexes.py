@@ -6,7 +6,7 @@ import numpy as np
 
 from epiloom import Array
 
-FEWEST_MARKERS = 10
+MIN_MARKERS = 10
 TYPICAL_MALE, TYPICAL_FEMALE = 0.12, 0.45  # stand in for a sex that the controls lack
 CLEAR = 0.3  # a sample this near to one sex, on a scale from 0 to 1, reads as that sex
 
@@ -30,7 +30,7 @@ def find_markers(keys: Array, beta: Array, female: Array) -> Markers:
         low = _typical(beta[:, female == 0])
         high = np.full(len(keys), TYPICAL_FEMALE)
     chosen = (low < 0.25) & (high - low > 0.25)
-    chosen &= chosen.sum() >= FEWEST_MARKERS
+    chosen &= chosen.sum() >= MIN_MARKERS
     return Markers(keys[chosen], low[chosen], high[chosen])
 
 
@@ -42,7 +42,7 @@ def guess_sexes(beta: Array) -> Array:
 def read_sex(markers: Markers, beta: Array) -> float:
     """1 for female, 0 for male, 0.5 for neither, and NaN when too few markers were measured."""
     position = (beta - markers.male) / (markers.female - markers.male)
-    if np.isfinite(position).sum() < FEWEST_MARKERS:
+    if np.isfinite(position).sum() < MIN_MARKERS:
         return np.nan
     middle = np.nanmedian(position)
     return 0.0 if middle < CLEAR else 1.0 if middle > 1 - CLEAR else 0.5

@@ -21,7 +21,7 @@ from epiloom_clinical_outlier.reference import Reference
 from epiloom_clinical_outlier.scores import Person
 
 DIMENSIONS = 50
-FEWEST_TO_EMBED = 10  # deviating probes
+MIN_TO_EMBED = 10  # deviating probes
 CORRELATION = 0.9
 FOLDS = 5
 PICKS = 25
@@ -119,7 +119,7 @@ def embed(z: Array, seed: int) -> tuple[Array, Array, Array]:
     trains on the leave-one-out values, which are as noisy as a new sample's will be.
     """
     n = z.shape[1]
-    if len(z) < FEWEST_TO_EMBED:
+    if len(z) < MIN_TO_EMBED:
         return np.empty((len(z), 0), np.float32), np.empty(0), np.empty((n, 0))
     mean = z.mean(axis=1, dtype=np.float64)
     chunks = [slice(first, first + CHUNK) for first in range(0, len(z), CHUNK)]

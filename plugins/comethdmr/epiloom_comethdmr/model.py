@@ -11,7 +11,7 @@ from epiloom_comethdmr.balanced import fit_balanced
 from epiloom_comethdmr.newton import fit_unbalanced
 
 # An iterative fit grows with the cube of the CpGs. Past this many, as only sequencing gives, neighbours are averaged.
-MOST_CPGS = 64
+MAX_CPGS = 64
 BINS = 16
 
 
@@ -95,9 +95,9 @@ def _row_means(values: Array) -> Array:
 
 def _binned(m: Array, offsets: Array) -> tuple[Array, Array]:
     sizes = np.diff(offsets)
-    if sizes.max() <= MOST_CPGS:
+    if sizes.max() <= MAX_CPGS:
         return m, offsets
-    bins = np.where(sizes > MOST_CPGS, BINS, sizes)
+    bins = np.where(sizes > MAX_CPGS, BINS, sizes)
     number, binned_offsets = span_rows(np.zeros_like(bins), bins)
     region = np.repeat(np.arange(len(bins)), bins)
     edges = np.append(offsets[region] + number * sizes[region] // bins[region], len(m))

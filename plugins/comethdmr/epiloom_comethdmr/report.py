@@ -6,7 +6,7 @@ from epiloom import Design, Result
 from epiloom.sections import Plot, Section, Series
 from epiloom_comethdmr import CoMethOptions
 
-MOST_POINTS = 2000
+MAX_POINTS = 2000
 
 
 def report(regions: pd.DataFrame, design: Design, options: CoMethOptions) -> Result:
@@ -20,7 +20,7 @@ def report(regions: pd.DataFrame, design: Design, options: CoMethOptions) -> Res
         f"Each region's M-values were fitted by REML with the coMethDMR {options.model} model, with random effects "
         f"for {' and '.join(effects)}. P-values were taken from {tail}, and adjusted by the Benjamini-Hochberg method."
     )
-    shown = regions.dropna(subset=["p", "slope_sd"]).nsmallest(MOST_POINTS, "p")
+    shown = regions.dropna(subset=["p", "slope_sd"]).nsmallest(MAX_POINTS, "p")
     return Result(methods=methods, sections=[_agreement(shown)] if len(shown) else [])
 
 

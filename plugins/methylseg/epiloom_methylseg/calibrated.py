@@ -11,7 +11,7 @@ from epiloom_methylseg.domains import in_domain
 from epiloom_methylseg.model import label
 from epiloom_methylseg.naming import plurality_names
 from epiloom_methylseg.recipe import Recipe
-from epiloom_methylseg.runs import FEWEST_RAW_CPGS, Runs, Segmented, after_gaps
+from epiloom_methylseg.runs import MIN_RAW_CPGS, Runs, Segmented, after_gaps
 from epiloom_methylseg.states import PMD, SEX_CHROMOSOMES
 from epiloom_methylseg.track import HIGHS, LOWS, Track, tracks
 
@@ -41,7 +41,7 @@ def segment(sample: Sample, model: Model, recipe: Recipe, male: bool) -> Iterato
             track,
             model.arrays["names"][labels] if "names" in model.arrays else labels,
             raw.paint(len(track), NONE),
-            raw[raw.sizes >= FEWEST_RAW_CPGS].regions(track),
+            raw[raw.sizes >= MIN_RAW_CPGS].regions(track),
             _clean(track, path, domain, gaps, recipe).regions(track),
         )
 

@@ -17,7 +17,7 @@ from epiloom_methylseg.track import Track, read_track, sparseness
 
 VERSION = 1
 POOL = 50_000  # training rows in all; the published method takes this many from each autosome
-FEWEST_ROWS = 20
+MIN_ROWS = 20
 PUBLISHED_SEED = 42
 FIXED_BY_MODEL = ("method", "layout", "windows", "low_beta", "high_beta", "assignment")
 
@@ -53,9 +53,9 @@ def train(rows: Arrays, options: MethylSegOptions, seed: int) -> Model:
     """Train on the samples of the commoner layout."""
     layout = max(BY_LAYOUT, key=lambda name: len(rows.get(f"{name}_samples", [])))
     recipe = make_recipe(options, layout)
-    if len(rows.get(layout, [])) < FEWEST_ROWS:
+    if len(rows.get(layout, [])) < MIN_ROWS:
         raise InputError(
-            f"methylseg has fewer than {FEWEST_ROWS} CpGs to train on. It leaves out missing values and, in "
+            f"methylseg has fewer than {MIN_ROWS} CpGs to train on. It leaves out missing values and, in "
             f"sequencing data, CpGs with fewer than {recipe.min_coverage} reads (--methylseg.min_coverage)."
         )
     checksums, sizes = rows[f"{layout}_samples"].T

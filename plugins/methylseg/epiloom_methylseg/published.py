@@ -11,7 +11,7 @@ from epiloom_methylseg.features import chunks
 from epiloom_methylseg.model import label
 from epiloom_methylseg.naming import scored_names
 from epiloom_methylseg.recipe import Recipe
-from epiloom_methylseg.runs import FEWEST_RAW_CPGS, Runs, Segmented, concatenate
+from epiloom_methylseg.runs import MIN_RAW_CPGS, Runs, Segmented, concatenate
 from epiloom_methylseg.states import INTERMEDIATE, PMD
 from epiloom_methylseg.track import BETA, Track, tracks
 
@@ -48,7 +48,7 @@ def segment(sample: Sample, model: Model, recipe: Recipe) -> Iterator[Segmented]
         else:
             states = renamed({chrom: _smooth(labels[chrom], np.unique(labels[chrom]), track.pos)}, [track])[chrom]
         raw = Runs.of(states)
-        raw = raw[raw.sizes >= FEWEST_RAW_CPGS]
+        raw = raw[raw.sizes >= MIN_RAW_CPGS]
         if recipe.hmm == "continuous":
             raw = raw[raw.lengths(track) > SHORT_CONTINUOUS_RUN]
         yield Segmented(track, labels[chrom], states, raw.regions(track), clean(track, raw, recipe))

@@ -10,7 +10,7 @@ from epiloom_methylseg.model import recipe_of
 from epiloom_methylseg.recipe import Recipe
 from epiloom_methylseg.states import COLOURS, NAMES
 
-MOST_ROWS, MOST_POINTS, MOST_CHROMOSOMES = 60, 1_500, 24
+MAX_ROWS, MAX_POINTS, MAX_CHROMOSOMES = 60, 1_500, 24
 
 
 def report(tables: Tables, model: Model, design: Design, options: MethylSegOptions) -> Result:
@@ -78,7 +78,7 @@ def _methods(recipe: Recipe, model: Model) -> str:
 
 def _states(samples: pd.DataFrame) -> Section:
     ranked = samples.sort_values(["pmd_mb", "sample"], ascending=[False, True])
-    shown = ranked.iloc[np.linspace(0, len(ranked) - 1, min(len(ranked), MOST_ROWS)).round().astype(int)]
+    shown = ranked.iloc[np.linspace(0, len(ranked) - 1, min(len(ranked), MAX_ROWS)).round().astype(int)]
     bars = Bars(
         value_label="Megabases",
         categories=shown["sample"].tolist(),
@@ -104,7 +104,7 @@ def _groups(samples: pd.DataFrame, written: Tables) -> list[Section]:
     )
     content = [Table(columns=dict(medians.rename(columns={"group": "Group"})))]
     if len(subjects := written.get("subjects.tsv", medians[:0])):
-        top = subjects.sort_values(["case_only_mb", "sample"], ascending=[False, True]).head(MOST_ROWS)
+        top = subjects.sort_values(["case_only_mb", "sample"], ascending=[False, True]).head(MAX_ROWS)
         top.columns = ["Subject", "Case", "Group", "PMD (Mb)", "Control's PMD (Mb)", "Only in the case (Mb)"]
         caption = f"{len(top):,} of {len(subjects):,} cases, without X and Y. case_only_pmds.tsv has the regions."
         content.append(Table(title="Cases against their own controls", columns=dict(top), caption=caption))
@@ -132,8 +132,8 @@ def _overview(tables: Tables, frequency: pd.DataFrame) -> list[Section]:
 
 def _frequency_plot(frequency: pd.DataFrame) -> Plot:
     lengths = frequency.groupby("chrom", sort=False)["end"].max()
-    lengths = lengths[lengths.index.isin(lengths.nlargest(MOST_CHROMOSOMES).index)] // cohort.BIN
-    step = int(lengths.sum()) // MOST_POINTS + 1  # bins to a point
+    lengths = lengths[lengths.index.isin(lengths.nlargest(MAX_CHROMOSOMES).index)] // cohort.BIN
+    step = int(lengths.sum()) // MAX_POINTS + 1  # bins to a point
     widths = lengths // step + 2  # with a blank point after each chromosome, which breaks the line
     offsets = widths.cumsum() - widths
     shown = frequency[frequency["chrom"].isin(lengths.index)]

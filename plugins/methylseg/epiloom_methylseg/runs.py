@@ -8,7 +8,7 @@ import numpy as np
 from epiloom import Array, Arrays
 from epiloom_methylseg.track import BETA, Track
 
-FEWEST_RAW_CPGS = 3
+MIN_RAW_CPGS = 3
 
 
 @dataclass(frozen=True)

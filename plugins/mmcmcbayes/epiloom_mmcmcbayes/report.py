@@ -32,8 +32,8 @@ WORDS = {
     "r_hat": "R-hat",
     "ess": "Effective draws",
 }
-MOST_R_HAT, FEWEST_DRAWS = 1.01, 400
-FEWEST_SAMPLES = 14  # with fewer independent samples, hardly any Bayes factor outweighs the prior odds
+MAX_R_HAT, MIN_DRAWS = 1.01, 400
+MIN_SAMPLES = 14  # with fewer independent samples, hardly any Bayes factor outweighs the prior odds
 
 
 @dataclass(frozen=True)
@@ -56,15 +56,15 @@ def report(regions: pd.DataFrame, top: Block, design: Design, options: Options, 
     sections = [_summary_section(regions)] if called else []
     sections += [_posterior_section(groups, posteriors)] if groups else []
     warnings = []
-    if len(unsettled := posteriors[(posteriors["r_hat"] > MOST_R_HAT) | (posteriors["ess"] < FEWEST_DRAWS)]):
+    if len(unsettled := posteriors[(posteriors["r_hat"] > MAX_R_HAT) | (posteriors["ess"] < MIN_DRAWS)]):
         names = ", ".join(unsettled["region"].unique())
         warnings.append(f"PyMC's chains did not converge for {names}. Use the grid's posteriors there.")
     if options.method == "published":
         summary = f"{called:,} segments pass the last stage's threshold. No error rate is controlled."
         return Result(summary, _published_methods(options), warnings, sections, tables)
-    if compare(design).sizes.sum() < FEWEST_SAMPLES:
+    if compare(design).sizes.sum() < MIN_SAMPLES:
         warnings.append(
-            f"This design holds the information of fewer than {FEWEST_SAMPLES} independent samples, so "
+            f"This design holds the information of fewer than {MIN_SAMPLES} independent samples, so "
             "mmcmcbayes can call few regions or none. That is no evidence that the groups are alike."
         )
     found = f"{called:,} of {len(regions):,} candidate regions are" if len(regions) else "No region is"

@@ -12,6 +12,7 @@ from scipy.special import ndtri
 
 from epiloom import Array, Block
 from epiloom.compiled import kernel
+from epiloom.stats.hashing import uniform as hashed
 from epiloom_mmcmcbayes.comparison import residuals
 
 DEEPEST = 200  # reads beyond these add nothing to a rank
@@ -74,10 +75,7 @@ def _uniforms(positions: Array, names: Array) -> Array:
     uniform = np.empty((len(positions), len(names)))
     for row in range(len(positions)):
         for column in range(len(names)):
-            z = ((names[column] << np.uint64(32)) + positions[row]) * np.uint64(0x9E3779B97F4A7C15)
-            z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-            z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-            uniform[row, column] = (np.int64(z >> np.uint64(24)) + 0.5) / 2.0**40
+            uniform[row, column] = hashed((names[column] << np.uint64(32)) + positions[row])
     return uniform
 
 

@@ -17,7 +17,7 @@ from epiloom_remedy.spread import spreads
 NO_VARIANCE = 1e-18  # of M-values: rounding error
 PRIOR_DF = 4.0  # a stronger prior would understate the variance of the very regions that this engine looks for
 LARGEST_P = 0.999  # in the Cauchy combination a p of 1, which ties produce, would cancel any other
-LEAST_GROUP = 3  # subjects; two are always equally far from their centre, so their spreads seem certain
+MIN_GROUP = 3  # subjects; two are always equally far from their centre, so their spreads seem certain
 SCORING_STEPS = 2
 TO_LOG2_VARIANCE = 2 / np.log(2)  # from the natural logarithm of a ratio of standard deviations
 VARIANCE_COLUMNS = [
@@ -82,7 +82,7 @@ def _spread_tests(spread: Array, x: Array, tested: Array, design: Design) -> tup
     if design.levels:
         members = (~np.isnan(spread) & (design.group == level) for level in range(len(design.levels)))
         sizes = np.column_stack([np.count_nonzero(subject_sums(each, design.subject), axis=1) for each in members])
-        usable &= np.minimum(sizes[:, :1], sizes[:, 1:]) >= LEAST_GROUP
+        usable &= np.minimum(sizes[:, :1], sizes[:, 1:]) >= MIN_GROUP
     effect, se = np.where(usable, [robust.effect, robust.robust_se], np.nan)
     df = np.maximum(pooled.df - len(tested) - 1, 1)  # a median ties one spread in each group to the others
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -17,7 +17,7 @@ from epiloom.stats.pvalues import t_test
 
 STATUS = np.array(["ok", "not converged", "too few samples", "constant", "single CpG"])
 OK, NOT_CONVERGED, TOO_FEW, CONSTANT, SINGLE_CPG = range(len(STATUS))
-MOST_ROUNDS = 50
+MAX_ROUNDS = 50
 TOLERANCE = 1e-6
 VANISHING = 1e-100  # a variance that switches its random effect off
 
@@ -114,7 +114,7 @@ def _fit_regions(
         gamma.fill(0.0)
 
         status[region] = NOT_CONVERGED
-        for round_ in range(MOST_ROUNDS):
+        for round_ in range(MAX_ROUNDS):
             for i in range(samples):
                 w[i] = n[i] / (phi * n[i] + tau[kind[i]])
             beta, covariance = _mean_model(w, y, x, edges, level, levels, variances, residual, q)

@@ -10,8 +10,8 @@ from epiloom_remedy.published import random_columns
 from epiloom_remedy.regions import CLASSES
 
 COLOURS = {"DMR": "#0072b2", "VMR": "#e69f00", "DVMR": "#cc79a7", "not significant": "#b8bec6"}
-MOST_POINTS = 1500  # of each class in a scatter plot
-MOST_CURVES = 5  # CpGs in a density plot
+MAX_POINTS = 1500  # of each class in a scatter plot
+MAX_CURVES = 5  # CpGs in a density plot
 METHODS = {
     "calibrated": "Regions were tested for differences in mean and in variance with the calibrated form of ReMeDy. "
     "Each sample's mean M-value was regressed on the design, with moderated, heteroscedasticity-robust errors. "
@@ -38,12 +38,12 @@ def report(regions: pd.DataFrame, top: Block, design: Design, options: RemedyOpt
         ),
         Section(
             title="Mean against variance",
-            description=f"Each region's two effects. A class with over {MOST_POINTS:,} regions is thinned evenly.",
+            description=f"Each region's two effects. A class with over {MAX_POINTS:,} regions is thinned evenly.",
             content=[effects[0] if len(effects) == 1 else Choice(figures=[*effects])],
         ),
         Section(
             title="Distributions in the top regions",
-            description=f"Beta values by group, a curve for each of up to {MOST_CURVES} CpGs. "
+            description=f"Beta values by group, a curve for each of up to {MAX_CURVES} CpGs. "
             "A DMR shifts the curves; a VMR widens them.",
             content=[Choice(figures=[*densities]) if densities else Text(text="No region could be tested.")],
         ),
@@ -95,7 +95,7 @@ def _effects(regions: pd.DataFrame, contrast: str) -> Plot:
     for name in ["not significant", *CLASSES]:
         rows = regions[regions["class"] == name].sort_values("p", kind="stable")
         if len(rows):
-            rows = rows.iloc[_evenly(len(rows), MOST_POINTS)].round(3)
+            rows = rows.iloc[_evenly(len(rows), MAX_POINTS)].round(3)
             labels = rows["region"] if name in CLASSES else []
             series.append(Series(name=name, x=rows["effect"], y=rows["variance_effect"], labels=labels))
     return Plot(
@@ -110,7 +110,7 @@ def _effects(regions: pd.DataFrame, contrast: str) -> Plot:
 
 
 def _densities(top: Block, region: dict, design: Design) -> Plot:
-    beta = top.beta(region["first"] + _evenly(region["stop"] - region["first"], MOST_CURVES))
+    beta = top.beta(region["first"] + _evenly(region["stop"] - region["first"], MAX_CURVES))
     series = []
     for name, members in _groups(design).items():
         for values in beta[:, members]:

@@ -17,8 +17,8 @@ from epiloom.stats.regression import moment_correlation, subject_sums
 
 SMOOTHING = 0.05  # added to squared lengths, so that a sample at the very centre has a finite weight and logarithm
 SCALE_FLOOR = 0.1  # of the region's mean variance, added to each CpG's: a nearly constant CpG is not blown up
-LEAST_BETWEEN = 0.2  # the mean's share of the spread, so that in a long region the scatter does not drown it
-MOST_STEPS = 20
+MIN_BETWEEN = 0.2  # the mean's share of the spread, so that in a long region the scatter does not drown it
+MAX_STEPS = 20
 CONVERGED = 3e-4  # relative fall in the summed lengths
 
 
@@ -116,7 +116,7 @@ def _measure(z: Array, present: Array, offsets: Array, directions: Array) -> Arr
     """Each sample's total and within spreads about the spatial median, and its standardised mean residual."""
     # By a sample's count of values: the mean's share of its spread, and the size that its spreads usually have.
     count = np.maximum(np.arange(np.diff(offsets).max(initial=1) + 1), 1)
-    between, scatter_df = np.maximum(1 / count, LEAST_BETWEEN), np.maximum(count - 1, 1)
+    between, scatter_df = np.maximum(1 / count, MIN_BETWEEN), np.maximum(count - 1, 1)
     usual = _usual_length(1 / (between**2 + (1 - between) ** 2 / scatter_df))
     found = np.full((3, len(offsets) - 1, z.shape[1]), np.nan)
     _spatial_medians(z, present, offsets, directions, between, usual, _usual_length(scatter_df), found)
@@ -168,7 +168,7 @@ def _spatial_medians(
                 constant[i] = between[c] * SMOOTHING / usual[c] ** 2
 
         before = np.inf
-        for _ in range(MOST_STEPS):
+        for _ in range(MAX_STEPS):
             summed = 0.0
             for i in range(n):
                 length[i] = sqrt(on_mean[i] * mean[i] ** 2 + on_scatter[i] * scatter[i] + constant[i])

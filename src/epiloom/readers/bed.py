@@ -8,12 +8,12 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from epiloom.errors import InputError
-from epiloom.problems import Problems, listed
 from epiloom.readers.columns import chromosomes, positions, read_all, report_rows
 from epiloom.readers.headers import CHROM_NAMES, find
 from epiloom.readers.text import Head, peek
+from epiloom.support.problems import Problems, listed
 
-MOST_COLUMNS = 100
+MAX_COLUMNS = 100
 
 
 def read_bed(path: Path) -> pd.DataFrame:
@@ -26,12 +26,12 @@ def read_bed(path: Path) -> pd.DataFrame:
             f"Its first row holds {listed(next(filter(None, head.rows)))}."
         )
     width = max(len(row) for row in head.rows[first:] if row and not _is_remark(row[0]))
-    order = _column_order(head, first, min(width, MOST_COLUMNS))
+    order = _column_order(head, first, min(width, MAX_COLUMNS))
     names = ["chrom", "start", "end", "name", *(f"column{i}" for i in range(5, len(order) + 1))]
     table = read_all(head.body(first), width, dict(zip(names, order, strict=False)))
-    if pc.max(table["cells"]).as_py() and width < MOST_COLUMNS:  # later rows have columns that the first ones lack
+    if pc.max(table["cells"]).as_py() and width < MAX_COLUMNS:  # later rows have columns that the first ones lack
         width = pc.max(table["cells"]).as_py()
-        order += range(len(order), min(width, MOST_COLUMNS))
+        order += range(len(order), min(width, MAX_COLUMNS))
         names += [f"column{i}" for i in range(len(names) + 1, len(order) + 1)]
         table = read_all(head.body(first), width, dict(zip(names, order, strict=False)))
     table = table.filter(pc.invert(pc.match_substring_regex(table["chrom"].fill_null(""), r"^(track|browser)\b")))

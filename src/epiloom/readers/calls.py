@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from epiloom import store
 from epiloom.data import Array
 from epiloom.errors import InputError, PluginError
-from epiloom.limits import MOST_CPGS, MOST_POSITION, MOST_READS
-from epiloom.parallel import ahead
-from epiloom.problems import Problems
 from epiloom.readers.columns import chromosomes
 from epiloom.readers.reader import Calls, Reader
 from epiloom.readers.rows import Rows
 from epiloom.readers.samples import choose
 from epiloom.readers.stored import About, member, save_probes
 from epiloom.readers.text import chunks
+from epiloom.support import store
+from epiloom.support.limits import MAX_CPGS, MAX_POSITION, MAX_READS
+from epiloom.support.parallel import ahead
+from epiloom.support.problems import Problems
 
 HELD_ROWS = 2_000_000  # before they are written
 PARSERS = 2
@@ -66,8 +66,8 @@ def _check(about: About, has_cpg_sites: bool) -> None:
             f"{about.file} seems to hold cytosines outside CpGs, and does not say which. "
             "Call CpGs only (Bismark without --CX, modkit with --cpg), or give --cpg_sites."
         )
-    if about.rows > 2 * MOST_CPGS:
-        raise InputError(f"{about.file} has over {2 * MOST_CPGS:,} cytosines, which is the limit.")
+    if about.rows > 2 * MAX_CPGS:
+        raise InputError(f"{about.file} has over {2 * MAX_CPGS:,} cytosines, which is the limit.")
 
 
 def _all_cytosines(batch: pd.DataFrame) -> bool:
@@ -99,7 +99,7 @@ def _batch(reader: Reader, rows: Rows, line: int, count: int, text: memoryview) 
         pos = calls.pos if calls.minus is None or calls.minus is False else calls.pos - calls.minus
         table |= {"chrom": chrom, "pos": pos.astype(np.int32)}
         faults["names no chromosome"] = chrom.codes < 0
-        faults["has a position outside any chromosome"] = (calls.pos < 1) | (calls.pos > MOST_POSITION)
+        faults["has a position outside any chromosome"] = (calls.pos < 1) | (calls.pos > MAX_POSITION)
     values, bad = _values(calls)
     problems, name = Problems(), rows.body.path.name
     for fault, marked in (faults | bad).items():
@@ -120,9 +120,9 @@ def _values(calls: Calls) -> tuple[dict[str, Array], dict[str, Array]]:
     methylated, coverage = calls.methylated, calls.coverage
     assert methylated is not None and coverage is not None
     faults = {"has impossible counts of reads": ~((methylated >= 0) & (methylated <= coverage))}
-    if coverage.max() > MOST_READS:
-        methylated = np.round(methylated * (MOST_READS / np.maximum(coverage, MOST_READS)))
-        coverage = np.minimum(coverage, MOST_READS)
+    if coverage.max() > MAX_READS:
+        methylated = np.round(methylated * (MAX_READS / np.maximum(coverage, MAX_READS)))
+        coverage = np.minimum(coverage, MAX_READS)
     with np.errstate(invalid="ignore"):
         return {"methylated": methylated.astype(np.uint16), "coverage": coverage.astype(np.uint16)}, faults
 

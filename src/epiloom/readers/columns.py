@@ -12,9 +12,9 @@ from pyarrow import csv
 from epiloom.chromosomes import canonical, genome_order
 from epiloom.data import Array
 from epiloom.errors import InputError
-from epiloom.limits import MOST_CPGS, MOST_POSITION
-from epiloom.problems import Problems, quoted
 from epiloom.readers.text import MISSING, Body, chunks, not_text, split, trimmed
+from epiloom.support.limits import MAX_CPGS, MAX_POSITION
+from epiloom.support.problems import Problems, quoted
 
 NOT_GIVEN = sorted({spelling for cell in MISSING for spelling in (cell, cell.upper())} | {"NaN"})
 NO_CHROMOSOME = {"chr0", "*", "MULTI", "Total", "TOTAL", "total"}  # unmapped, or a spreadsheet's last row
@@ -26,8 +26,8 @@ def read_columns(body: Body, width: int, wanted: Mapping[str, int], quotes: bool
     `cells` is 0 but for a row that has more than `width` of them. Comments and empty rows are left out.
     """
     for line, count, text in chunks(body):
-        if line > MOST_CPGS:
-            raise InputError(f"{body.path.name} has over {MOST_CPGS:,} rows, which is the limit.")
+        if line > MAX_CPGS:
+            raise InputError(f"{body.path.name} has over {MAX_CPGS:,} rows, which is the limit.")
         columns = sorted({0, *wanted.values()})
         table = _regular(body, width, columns, text, quotes)
         if table is None or len(table) != count:
@@ -112,8 +112,8 @@ def positions(cells: pa.ChunkedArray | pa.Array) -> tuple[Array, Array]:
         exact = (
             pc.replace_substring(pc.if_else(whole, plain, None), ",", ".").cast(pa.float64()).fill_null(-1).to_numpy()
         )
-        numbers = np.where(exact % 1 == 0, np.minimum(exact, MOST_POSITION + 1), -1).astype(np.int64)
-    faulty = ((numbers < 0) & np.asarray(cells.is_valid())) | (numbers > MOST_POSITION)
+        numbers = np.where(exact % 1 == 0, np.minimum(exact, MAX_POSITION + 1), -1).astype(np.int64)
+    faulty = ((numbers < 0) & np.asarray(cells.is_valid())) | (numbers > MAX_POSITION)
     return np.where(faulty, -1, numbers), faulty
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from epiloom.chromosomes import canonical
 from epiloom.data import Array
 from epiloom.errors import InputError
+from epiloom.readers import strands
 from epiloom.readers.rows import find_rows
 from epiloom.readers.text import chunks
-from epiloom.sequencing import strands
 
 
 def read_cpg_sites(path: Path) -> dict[str, Array]:

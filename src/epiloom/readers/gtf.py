@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 
 from epiloom.data import Tables
 from epiloom.errors import InputError
-from epiloom.inputs.arrays import check_named_build
-from epiloom.problems import Problems
+from epiloom.readers.arrays import check_named_build
 from epiloom.readers.columns import chromosomes, positions, read_columns, report_rows
 from epiloom.readers.text import Body, is_comment, peek
+from epiloom.support.problems import Problems
 
 UPSTREAM, DOWNSTREAM = 1500, 500  # a promoter, around a transcription start
 COLUMNS = {"chrom": 0, "kind": 2, "start": 3, "end": 4, "strand": 6, "attributes": 8}

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from epiloom.errors import InputError
-from epiloom.problems import listed
 from epiloom.readers.text import Body, Head, peek
+from epiloom.support.problems import listed
 
 PROBE = re.compile(r"cg\d{8}(_\w+)?|ch\.\w+\.\d+\w*|rs\d+(_\w+)?", re.IGNORECASE)
 POSITION = r"^(?P<chrom>(?i:chr)?(?:\d{1,2}|[XYMxym]|MT)|chr[^:]+)[:_.\-](?P<pos>\d+)(?:[:_.\-](?P<end>\d+))?$"

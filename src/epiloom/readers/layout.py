@@ -9,10 +9,10 @@ lazy import pyarrow as pa
 lazy import pyarrow.parquet as pq
 
 from epiloom.errors import InputError
-from epiloom.limits import MOST_SAMPLES
-from epiloom.problems import listed
 from epiloom.readers.headers import POSITION, Table, is_key, position_columns, probe_column, table_at
 from epiloom.readers.text import NO_NUMBER, Body, Head, chunks, estimate_lines, is_comment, not_text, peek, split
+from epiloom.support.limits import MAX_SAMPLES
+from epiloom.support.problems import listed
 
 # GenomeStudio and GEO write several columns for a sample, and say after its name what each holds.
 BETA = re.compile(r"(?i)(.+?)[ ._]avg[ ._]beta")
@@ -159,5 +159,5 @@ def _holds_numbers(table: Table, column: int) -> bool:
 
 
 def _check_count(path: Path, samples: int) -> None:
-    if samples > MOST_SAMPLES:
-        raise InputError(f"{path.name} has over {MOST_SAMPLES:,} samples, which is the limit.")
+    if samples > MAX_SAMPLES:
+        raise InputError(f"{path.name} has over {MAX_SAMPLES:,} samples, which is the limit.")

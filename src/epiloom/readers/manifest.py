@@ -12,13 +12,13 @@ import pyarrow.compute as pc
 
 from epiloom.data import Array, Tables
 from epiloom.errors import InputError
-from epiloom.inputs.arrays import KNOWN_PROBES, check_named_build
-from epiloom.problems import Problems
+from epiloom.readers.arrays import KNOWN_PROBES, check_named_build
 from epiloom.readers.columns import chromosomes, encoded, positions, read_all, report_rows
 from epiloom.readers.gtf import DOWNSTREAM, UPSTREAM
 from epiloom.readers.headers import MASK_NAMES, find, manifest_table, probe_column, table_at
 from epiloom.readers.mask import flagged, stems
 from epiloom.readers.text import peek
+from epiloom.support.problems import Problems
 
 ANNOTATION = {
     "gene": ["gene", "ucsc_refgene_name", "genesuniq", "genes", "gene_symbol", "gene_name"],

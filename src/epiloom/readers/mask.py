@@ -10,13 +10,13 @@ import pyarrow.compute as pc
 
 from epiloom.data import Array
 from epiloom.errors import InputError
-from epiloom.inputs.arrays import REPLICATE, check_named_build
 from epiloom.intervals import locate
-from epiloom.problems import Problems, listed
+from epiloom.readers.arrays import REPLICATE, check_named_build
 from epiloom.readers.bed import first_interval, read_bed
 from epiloom.readers.columns import read_all, report_rows
 from epiloom.readers.headers import MASK_NAMES, PROBE, PROBE_NAMES, find, probe_column, table_at
 from epiloom.readers.text import peek
+from epiloom.support.problems import Problems, listed
 
 YES, NO = ["true", "t", "1", "1.0", "yes", "y"], ["false", "f", "0", "0.0", "no", "n"]
 

@@ -12,17 +12,17 @@ import pyarrow.compute as pc
 
 from epiloom.data import Array
 from epiloom.errors import InputError
-from epiloom.inputs.scales import Extent
-from epiloom.limits import MOST_CPGS
-from epiloom.parallel import ahead
-from epiloom.problems import MOST_PER_FILE, Problems, quoted
 from epiloom.readers.layout import Layout, open_parquet
 from epiloom.readers.numbers import KEY, SKIP, parse_lines
+from epiloom.readers.scales import Extent
 from epiloom.readers.spill import Spill
 from epiloom.readers.text import NO_NUMBER, chunks, is_comment, not_text, split, trimmed
+from epiloom.support.limits import MAX_CPGS
+from epiloom.support.parallel import ahead
+from epiloom.support.problems import MAX_PER_FILE, Problems, quoted
 
 PART_VALUES = 2_000_000
-MOST_PARSERS = 4  # one thread's decompression cannot feed more
+MAX_PARSERS = 4  # one thread's decompression cannot feed more
 
 
 @dataclass
@@ -108,13 +108,13 @@ def _parts(layout: Layout, wanted: list[int], threads: int) -> Iterator[Part]:
     """The wanted columns, in that order. Stops at the end if a row was faulty, or sooner if many were."""
     name, problems, rows = layout.table.name, Problems(), 0
     work = (_parquet_work if layout.parquet else _text_work)(layout, wanted)
-    for part in ahead(call, work, min(threads, MOST_PARSERS)):
+    for part in ahead(call, work, min(threads, MAX_PARSERS)):
         problems += part.problems
         rows += len(part.lines)
-        if len(problems) > MOST_PER_FILE:
-            raise InputError(*problems[:MOST_PER_FILE], f"{name} has more problems; reading stopped here.")
-        if rows > MOST_CPGS:
-            raise InputError(f"{name} has over {MOST_CPGS:,} rows, which is the limit.")
+        if len(problems) > MAX_PER_FILE:
+            raise InputError(*problems[:MAX_PER_FILE], f"{name} has more problems; reading stopped here.")
+        if rows > MAX_CPGS:
+            raise InputError(f"{name} has over {MAX_CPGS:,} rows, which is the limit.")
         yield part
     problems.stop()
 
@@ -146,7 +146,7 @@ def _parse(layout: Layout, slots: Array, lines: Array, text: Array) -> Part:
     problems: list[str] = []
     mended = [
         _parse_odd(layout, slots, texts[row], lines[row], values[row], problems)
-        if len(problems) <= MOST_PER_FILE
+        if len(problems) <= MAX_PER_FILE
         else None
         for row in np.flatnonzero(odd)
     ]

@@ -14,9 +14,9 @@ lazy import pyarrow.compute as pc
 
 from epiloom.data import Array
 from epiloom.errors import InputError
-from epiloom.problems import Problems, listed, quoted
 from epiloom.readers.reader import Head, Name
 from epiloom.readers.text import NO_NUMBER, Body, is_comment, not_text, peek, split, trimmed
+from epiloom.support.problems import Problems, listed, quoted
 lazy from epiloom.readers.columns import positions
 lazy from epiloom.readers.numbers import KEY, PERCENT, SKIP, parse_lines
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from epiloom import plugins
 from epiloom.errors import InputError, PluginError
-from epiloom.problems import listed
 from epiloom.readers.headers import PROBE
 from epiloom.readers.reader import Reader
 from epiloom.readers.rows import Rows, find_rows
+from epiloom.support import entry_points
+from epiloom.support.problems import listed
 
 
 @dataclass(frozen=True)
@@ -22,10 +22,10 @@ class Offered:
 def offered() -> Offered:
     """The built-in readers first, so that no plugin can take one of their names."""
     found = Offered({}, [])
-    points = [point for same_name in plugins.installed(plugins.READERS).values() for point in same_name]
+    points = [point for same_name in entry_points.installed(entry_points.READERS).values() for point in same_name]
     for point in sorted(points, key=lambda point: not point.module.startswith("epiloom.")):
         try:
-            for reader in plugins.register(point).hook.epiloom_readers():
+            for reader in entry_points.register(point).hook.epiloom_readers():
                 if found.readers.setdefault(reader.name, reader) is not reader:
                     found.broken.append(f"Plugin '{point.name}' offers format '{reader.name}', whose name is taken.")
         except PluginError as error:

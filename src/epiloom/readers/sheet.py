@@ -8,10 +8,10 @@ from pathlib import Path
 
 from epiloom.design import Sheet, as_number
 from epiloom.errors import InputError
-from epiloom.limits import MOST_SAMPLES
-from epiloom.problems import Problems, listed, quoted
 from epiloom.readers.headers import find, fold
 from epiloom.readers.text import NO_NUMBER, Head, is_missing, lines, peek, trimmed
+from epiloom.support.limits import MAX_SAMPLES
+from epiloom.support.problems import Problems, listed, quoted
 
 SAMPLE_NAMES = ("sample", "sample_name", "samplename", "sample_id", "sampleid")
 SEXES = dict.fromkeys(["f", "female", "woman", "w", "girl", "xx"], "F")
@@ -97,8 +97,8 @@ def _records(head: Head, first: int) -> Iterator[tuple[int, list[str]]]:
     try:
         for count, cells in enumerate(reader):
             row = trimmed([cell.strip() for cell in cells])
-            if count > 20 * MOST_SAMPLES or (row and count > MOST_SAMPLES):
-                raise InputError(f"{head.path.name} has over {MOST_SAMPLES:,} rows, which is the limit for samples.")
+            if count > 20 * MAX_SAMPLES or (row and count > MAX_SAMPLES):
+                raise InputError(f"{head.path.name} has over {MAX_SAMPLES:,} rows, which is the limit for samples.")
             # An unclosed quote would swallow the rows below it without a word.
             if any(cell.partition("\n")[2].count(head.delimiter) >= len(head.rows[first]) - 1 > 0 for cell in cells):
                 raise csv.Error

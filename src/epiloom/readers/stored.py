@@ -20,9 +20,9 @@ import pandas as pd
 import pyarrow as pa
 from pydantic import BaseModel
 
-from epiloom import store
 from epiloom.data import Array
-from epiloom.outputs import joined
+from epiloom.support import store
+from epiloom.support.outputs import joined
 
 
 class About(BaseModel):

@@ -17,7 +17,7 @@ import numpy as np
 from isal import igzip, isal_zlib
 
 from epiloom.errors import InputError
-from epiloom.limits import MOST_LINE_BYTES
+from epiloom.support.limits import MAX_LINE_BYTES
 lazy from epiloom.readers.workbook import as_text
 
 MISSING = frozenset(["", "na", "n/a", "n.a.", "nan", "-nan", "null", "#n/a", "<na>", "\\n", ".", "?", "missing"])
@@ -103,8 +103,8 @@ def lines(path: Path) -> Iterator[str]:
                 raise InputError(f"{path.name} is {what}.")
         file.seek(0)
         text = io.TextIOWrapper(file, encoding="utf-8", newline="")
-        while line := text.readline(MOST_LINE_BYTES + 1):
-            if len(line) > MOST_LINE_BYTES:
+        while line := text.readline(MAX_LINE_BYTES + 1):
+            if len(line) > MAX_LINE_BYTES:
                 raise _too_long(path)
             if "\0" in line:
                 raise not_text(path)
@@ -192,7 +192,7 @@ def chunks(body: Body) -> Iterator[tuple[int, int, memoryview]]:
                 data = bytearray(re.sub(rb"\r+\n|\r(?=[^\r\n])", b"\n", data))
             end = data.rfind(b"\n") + 1
             rest = bytes(data[end:])
-            if len(rest) > MOST_LINE_BYTES:
+            if len(rest) > MAX_LINE_BYTES:
                 raise _too_long(body.path)
             if end:
                 count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
@@ -224,4 +224,4 @@ def estimate_lines(path: Path) -> int:
 
 
 def _too_long(path: Path) -> InputError:
-    return InputError(f"{path.name} has a line of over {MOST_LINE_BYTES // 2**20} MB, which is the limit.")
+    return InputError(f"{path.name} has a line of over {MAX_LINE_BYTES // 2**20} MB, which is the limit.")

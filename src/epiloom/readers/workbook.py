@@ -9,7 +9,7 @@ from typing import IO, Any
 import openpyxl
 
 from epiloom.errors import InputError
-from epiloom.problems import listed
+from epiloom.support.problems import listed
 
 
 def as_text(file: IO[bytes]) -> IO[bytes]:

@@ -11,8 +11,8 @@ from epiloom.report.region_tests import region_table
 from epiloom.report.study import Finding, Study
 from epiloom.sections import Section, Table, Text, Upset
 
-MOST_LOCI = 500  # in the page; the file has them all
-MOST_COMBINATIONS = 15
+MAX_LOCI = 500  # in the page; the file has them all
+MAX_COMBINATIONS = 15
 
 
 def consensus(study: Study) -> pd.DataFrame:
@@ -94,7 +94,7 @@ def _domains(study: Study) -> dict[str, pd.DataFrame]:
 def _loci_table(study: Study, loci: pd.DataFrame) -> Table:
     names = [test.job.name for test in study.tests]
     least = loci[[f"{name}_q" for name in names]].min(axis=1)
-    best = loci.iloc[np.lexsort((least, -loci["n_engines"]))[:MOST_LOCI]]
+    best = loci.iloc[np.lexsort((least, -loci["n_engines"]))[:MAX_LOCI]]
     headers = {"region": "Region", "gene": "Nearest gene", "contrast": "Contrast", "direction": "Direction"}
     if len(study.design.contrasts) == 1:
         del headers["contrast"]
@@ -114,11 +114,11 @@ def _upset(tests: list[Finding], loci: pd.DataFrame) -> Upset:
     counts = loci["engines"].value_counts()
     return Upset(
         title="Loci by the engines that call them",
-        caption=f"The {MOST_COMBINATIONS} commonest combinations." if len(counts) > MOST_COMBINATIONS else "",
+        caption=f"The {MAX_COMBINATIONS} commonest combinations." if len(counts) > MAX_COMBINATIONS else "",
         value_label="Loci",
         sets=[test.job.name for test in tests],
-        combinations=[names.split(",") for names in counts.index[:MOST_COMBINATIONS]],
-        counts=counts[:MOST_COMBINATIONS].to_numpy(),
+        combinations=[names.split(",") for names in counts.index[:MAX_COMBINATIONS]],
+        counts=counts[:MAX_COMBINATIONS].to_numpy(),
     )
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 from pydantic_core import to_json
 
-from epiloom.outputs import file_names
 from epiloom.report.overview import Overview
 from epiloom.report.study import Study
+from epiloom.support.outputs import file_names
 
 
 def write_multiqc(study: Study, overview: Overview, folder: Path) -> None:

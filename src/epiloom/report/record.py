@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from epiloom.libraries import libraries
 from epiloom.report.study import Study
+from epiloom.support.libraries import libraries
 from epiloom.version import __version__
 
 FORMAT = 1
@@ -20,7 +20,7 @@ def record(study: Study, launch: Mapping[str, Any]) -> dict[str, Any]:
         job.name: job.model_dump(include={"kind", "version", "digest", "citation"})
         | {
             "options": _without_secrets(job.options),
-            "n_cpgs": cohort.run_for(job).n_cpgs,
+            "n_cpgs": job.run(cohort).n_cpgs,
             "summary": summaries.get(job.name),
         }
         for job in study.jobs

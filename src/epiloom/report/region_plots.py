@@ -10,8 +10,8 @@ from epiloom.report.genome_plots import effect_label
 from epiloom.sections import Figure, Plot, Series
 from epiloom.stats.regression import regress
 
-MOST_POINTS = 1200  # beyond this, single values hide each other and the band says more
-MOST_CPGS = 300
+MAX_POINTS = 1200  # beyond this, single values hide each other and the band says more
+MAX_CPGS = 300
 
 
 def region_plots(top: Block, design: Design) -> list[list[Figure]]:
@@ -20,7 +20,7 @@ def region_plots(top: Block, design: Design) -> list[list[Figure]]:
     figures = []
     for region in top.regions.astype(object).where(top.regions.notna(), None).to_dict("records"):
         count = region["stop"] - region["first"]
-        rows = region["first"] + np.linspace(0, count - 1, min(count, MOST_CPGS)).round().astype(int)
+        rows = region["first"] + np.linspace(0, count - 1, min(count, MAX_CPGS)).round().astype(int)
         near = "near " if region["distance"] else ""
         title = region["region"] + (f" ({near}{region['gene']})" if region["gene"] else "")
         note = f" {len(rows)} of its {count:,} CpGs are shown, evenly spaced." if len(rows) < count else ""
@@ -40,9 +40,9 @@ def _by_group(m: Array, pos: Array, design: Design, region: dict[str, Any], titl
             Series(name=name, mark="band", x=pos, y=low, y2=high),
             Series(name=name, mark="line", x=pos, y=_means(values)),
         ]
-        if beta.size <= MOST_POINTS:
+        if beta.size <= MAX_POINTS:
             series.append(Series(name=name, x=np.repeat(pos + apart[i], values.shape[1]), y=values.ravel()))
-    points = " Points are samples." if beta.size <= MOST_POINTS else ""
+    points = " Points are samples." if beta.size <= MAX_POINTS else ""
     return [
         Plot(
             title=title,

@@ -32,7 +32,7 @@ HEADERS = {
     "q": "q",
     "significant": "Significant",
 }
-MOST_CONTRASTS = 2  # more are offered one at a time
+MAX_CONTRASTS = 2  # more are offered one at a time
 
 
 def region_sections(test: Finding, study: Study) -> list[Section]:
@@ -81,4 +81,4 @@ def _across(test: Finding, study: Study) -> list[Any]:
         for contrast, each in by_contrast.items()
         for plot in each
     ]
-    return [Choice(title="Plot", figures=plots)] if plots and len(by_contrast) > MOST_CONTRASTS else plots
+    return [Choice(title="Plot", figures=plots)] if plots and len(by_contrast) > MAX_CONTRASTS else plots

@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from epiloom.outputs import file_names
 from epiloom.report import sample_page
 from epiloom.report.cells import listed
 from epiloom.report.consensus import consensus_sections
@@ -16,8 +15,9 @@ from epiloom.report.region_tests import region_sections
 from epiloom.report.render import render
 from epiloom.report.study import Finding, Study
 from epiloom.sections import Section, Table, Text
+from epiloom.support.outputs import file_names
 
-MOST_ROWS = 2000  # of an engine's table, unless there are more samples than this
+MAX_ROWS = 2000  # of an engine's table, unless there are more samples than this
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def _engine(finding: Finding, study: Study, written: Container[str]) -> Chapter:
     pages = {name: page for name, file in file_names(samples).items() if (page := f"{job.name}/{file}.html") in written}
 
     def fitted(table: Table) -> Table:
-        count, most = max(map(len, table.columns.values()), default=0), max(MOST_ROWS, len(samples))
+        count, most = max(map(len, table.columns.values()), default=0), max(MAX_ROWS, len(samples))
         if count > most:
             caption = f"The first {most:,} of {count:,} rows. {table.caption}"
             table = _rows(table, list(range(most))).model_copy(update={"caption": caption})

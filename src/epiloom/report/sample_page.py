@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from epiloom.jobs import Job
+from epiloom.engines.jobs import Job
 from epiloom.report.render import render
 from epiloom.sections import Section
 

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from epiloom import store
-from epiloom.cohort import Cohort, LeftOut, Plan
 from epiloom.data import Block, Tables
 from epiloom.design import Design, build_design
-from epiloom.jobs import Job
+from epiloom.engines.jobs import Job
+from epiloom.ingest.cohort import Cohort, LeftOut
+from epiloom.planning.schedule import RunPlan
 from epiloom.sections import Section
+from epiloom.support import store
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Study:
-    plan: Plan
+    plan: RunPlan
     cohort: Cohort
     finder: Job | None
     checks: pd.DataFrame  # QC's row for each sample
@@ -88,7 +89,7 @@ class Study:
         return self.cohort.left_out + failed
 
 
-def load_study(plan: Plan, cohort: Cohort, finder: Path | None, qc: Path, results: list[Path]) -> Study:
+def load_study(plan: RunPlan, cohort: Cohort, finder: Path | None, qc: Path, results: list[Path]) -> Study:
     """Engines come in the order of --engines, whatever order their tasks finished in."""
     checks = store.load(qc)
     findings = sorted(map(_load_finding, results), key=lambda each: plan.settings.engines.index(each.job.name))

@@ -1,0 +1,1 @@
+"""Finding plugins, and a driver for each kind of engine."""

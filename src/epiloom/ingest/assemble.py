@@ -1,0 +1,111 @@
+"""Steps that carry per-sample files' values into samples, QC and blocks. `files` gives their order."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from epiloom.data import Array, Block, Sample
+from epiloom.ingest.closing import close_cohort
+from epiloom.ingest.cohort import Cohort, Plan
+from epiloom.ingest.counts import fractions
+from epiloom.ingest.cuts import BATCH_VALUES, blocks_of, sample_batches
+from epiloom.ingest.merging import Merged, keep_sites, present
+from epiloom.readers.stored import Stored
+from epiloom.support import store
+from epiloom.support.parallel import each
+from epiloom.support.store import stacked
+
+
+def split(plan: Plan, merged: Path, layout: Path, samples: Sequence[Stored], out: Path, threads: int) -> None:
+    """`samples` are consecutive in the sheet. A piece holds their bare values in one part, one after another."""
+    union, items = Merged.load(merged), store.load(layout)
+    run, first_column = Cohort.model_validate(items["cohort"]).run, samples[0].column
+    kept, checked = (np.unpackbits(items[key], count=len(union.sites)).view(bool) for key in ("kept", "qc_checked"))
+    all_kept, n_checked = kept.all(), np.count_nonzero(checked)
+    pieces = [out / "pieces" / f"{part + 1:05}.{first_column:05}.raw" for part in range(len(items["parts"]))]
+    for piece in pieces:
+        piece.parent.mkdir(parents=True, exist_ok=True)
+        piece.touch()
+    checks: dict[int, tuple[Array, float]] = {}
+
+    def split_one(stored: Stored) -> Array:
+        values = union.values(stored, run.counts)
+        lacking = np.count_nonzero(~present(values, items["qc_reads"]) & checked)
+        checks[stored.column] = values[items["qc_rows"]], lacking / n_checked if n_checked else 1
+        used = values.compress(kept, axis=0) if pieces and not all_kept else values
+        for piece, (first, stop) in zip(pieces, items["parts"], strict=True):
+            with piece.open("r+b") as file:
+                file.seek((stored.column - first_column) * used[first:stop].nbytes)
+                file.write(used[first:stop].data)
+        return values
+
+    def split_some(some: list[Stored]) -> None:
+        if plan.needs_samples:
+            whole = [_sample(stored, union.sites, split_one(stored)) for stored in some]
+            store.save_samples(out / "samples" / f"{some[0].column:05}.arrow", whole)
+        else:
+            for stored in some:
+                split_one(stored)
+
+    each(split_some, _sharing_sites(samples, len(kept), threads), threads)
+    subset, missing = map(np.array, zip(*(checks[stored.column] for stored in samples), strict=True))
+    store.save(out / "checks" / samples[0].sites.name, {"subset": subset, "missing": missing})
+
+
+def check(plan: Plan, layout: Path, checks: Sequence[Path], out: Path) -> None:
+    items, found = store.load(layout), stacked(checks)
+    block = _block(items["qc_sites"], found.pop("subset"), items["qc_reads"], plan.settings.clip)
+    close_cohort(plan, Cohort.model_validate(items["cohort"]), block, found["missing"], out)
+
+
+def assemble(plan: Plan, cohort: Cohort, part: Path, pieces: Sequence[Path], out: Path, threads: int) -> None:
+    items, settings = store.load(part), plan.settings
+    cell = np.dtype((np.uint16, 2) if cohort.run.counts else np.float32)
+    columns = [
+        column
+        for path in sorted(pieces, key=lambda path: path.name)
+        for column in np.fromfile(path, cell).reshape(-1, len(items["sites"]), *cell.shape)
+    ]
+
+    def write(numbered: tuple[int, slice]) -> None:
+        number, rows = numbered
+        sites = items["sites"].iloc[rows]
+        block = _block(sites, np.array([column[rows] for column in columns]), 1, settings.clip)
+        store.save_block(out / "blocks" / f"{number:05}.arrow", block, items["tested"][rows])
+
+    each(write, blocks_of(items).items(), threads)
+
+
+def _sharing_sites(samples: Sequence[Stored], n_sites: int, threads: int) -> Iterator[list[Stored]]:
+    """The samples of each file. Betas lie on all of the cohort's CpGs; counts only where there are reads."""
+    for batch in sample_batches(len(samples), n_sites, BATCH_VALUES, threads):
+        for _, some in groupby(samples[batch], lambda stored: stored.column if _has_own_sites(stored) else None):
+            yield list(some)
+
+
+def _has_own_sites(stored: Stored) -> bool:
+    return stored.about.kind in ("counts", None)
+
+
+def _sample(stored: Stored, sites: pd.DataFrame, values: Array) -> Sample:
+    about = stored.about
+    if not _has_own_sites(stored):
+        return Sample(about.sample, sites, values)
+    own = present(values, 1)
+    columns = [column[own] for column in np.atleast_2d(values.T)]
+    del values  # a whole genome is large
+    beta, coverage = (fractions(columns[0], columns[1], 1), columns[1]) if len(columns) == 2 else (columns[0], None)
+    del columns
+    return Sample(about.sample, keep_sites(sites, own), beta, coverage, about.problem)
+
+
+def _block(sites: pd.DataFrame, values: Array, least_reads: int, clip: float) -> Block:
+    """`values` holds each sample's betas, or its two columns of counts."""
+    sites = sites.reset_index(drop=True)
+    if values.ndim == 2:
+        return Block(sites, values.T.copy(), clip=clip)
+    methylated, coverage = values.T.copy()
+    return Block(sites, fractions(methylated, coverage, least_reads), clip=clip, coverage=coverage)

@@ -1,0 +1,70 @@
+"""Steps: from per-sample files to the blocks and samples that a matrix gives too.
+
+A step that runs once is given summaries, never every sample's values. N numbers a sample, and P a part of the genome.
+
+read      per batch  out/sites/, out/values/, out/probes/
+merge     once       out/merged.zip, draft.json, targets.zip, annotation.zip
+tally     per batch  out/tallies/N.zip
+lay_out   once       out/layout.zip, parts/P.zip
+split     per batch  out/samples/N.arrow, pieces/P.N.raw, checks/N.zip
+check     once       the files of `close_cohort`
+assemble  per part   out/blocks/*.arrow
+"""
+
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from epiloom.errors import InputError
+from epiloom.ingest.assemble import assemble, check, split
+from epiloom.ingest.cohort import Cohort, Plan
+from epiloom.ingest.layout import lay_out, merge, tally
+from epiloom.ingest.merging import all_probes
+from epiloom.readers.calls import save_calls, save_problem
+from epiloom.readers.stored import Stored, open_calls, save_probes
+from epiloom.support.parallel import each
+from epiloom.support.problems import Problems
+
+FOLDERS = "sites", "values"
+
+
+def ingest(plan: Plan, out: Path, threads: int) -> None:
+    """All the steps on one machine."""
+    samples = read(plan, plan.sample_files, out, threads)
+    merge(plan, samples, list(out.glob("probes/*")), out, threads)
+    draft, merged, layout = Cohort.load(out / "draft.json"), out / "merged.zip", out / "layout.zip"
+    tally(plan, draft, merged, samples, out, threads)
+    lay_out(plan, draft, merged, out / "targets.zip", list(out.glob("tallies/*")), out)
+    split(plan, merged, layout, samples, out, threads)
+    for folder in FOLDERS:
+        shutil.rmtree(out / folder)
+    check(plan, layout, list(out.glob("checks/*")), out)
+    cohort = Cohort.load(out / "cohort.json")
+    for part in sorted(out.glob("parts/*.zip")):
+        (piece,) = out.glob(f"pieces/{part.stem}.*")
+        assemble(plan, cohort, part, [piece], out, threads)
+        piece.unlink()
+
+
+def read(plan: Plan, files: Mapping[str, str], out: Path, threads: int) -> list[Stored]:
+    """Save the calls of these samples' files, and one list of all the probes that they name."""
+    problems, column = Problems(), {name: i for i, name in enumerate(plan.sheet.samples)}
+    for folder in FOLDERS:
+        (out / folder).mkdir(parents=True, exist_ok=True)
+
+    def read_one(sample: str) -> None:
+        file, sites, values = Path(files[sample]), *(out / each / f"{column[sample]:05}.zip" for each in FOLDERS)
+        try:
+            save_calls(sample, file, plan.settings.format, "cpg_sites" in plan.files, sites, values)
+        except InputError as error:
+            if plan.screens:
+                save_problem(sample, file, error.problems[0], sites, values)
+            else:
+                problems.extend(f"Sample '{sample}': {problem}" for problem in error.problems)
+
+    each(read_one, sorted(files, key=column.__getitem__), threads)
+    problems.stop()
+    samples = open_calls(out.glob("sites/*"), out.glob("values/*"))
+    if lists := {each.about.probes: each for each in samples if each.about.probes}:
+        save_probes(all_probes(sample.probes() for sample in lists.values()), out / "probes")
+    return samples

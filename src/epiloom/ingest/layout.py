@@ -1,0 +1,136 @@
+"""Steps that settle the CpGs and cuts of a cohort of per-sample files. `files` gives their order."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from epiloom.data import Array, Tables
+from epiloom.design import build_design
+from epiloom.errors import InputError
+from epiloom.ingest import cuts, merging, qc
+from epiloom.ingest.cohort import Cohort, Plan, Source
+from epiloom.ingest.counts import depth_groups, enough
+from epiloom.ingest.merging import Merged, keep_sites, leave_out_sites, present
+from epiloom.ingest.qc.checks import MIN_CPGS, MIN_PEERS
+from epiloom.ingest.references import note_empty_targets, read_references
+from epiloom.readers.stored import Stored, load_probes
+from epiloom.support import store
+from epiloom.support.parallel import ahead
+
+MIN_DEEP = 0.1  # share of the CpGs that have --min_coverage reads, below which QC counts every read
+
+
+def merge(plan: Plan, samples: Sequence[Stored], lists: Sequence[Path], out: Path, threads: int) -> None:
+    """Find the CpGs that any sample has. `lists` are the batches' probes, in the batches' order."""
+    cohort = _begin(plan, samples)
+    references = read_references(plan, cohort)
+    references.save(out)
+    readable, probes = [each for each in samples if not each.about.problem], merging.all_probes(map(load_probes, lists))
+    merging.merge(readable, probes, plan, references, cohort, threads).save(out / "merged.zip")
+    cohort.save(out / "draft.json")
+
+
+def tally(plan: Plan, draft: Cohort, merged: Path, samples: Sequence[Stored], out: Path, threads: int) -> None:
+    """Count the samples that have a value at each CpG: with any read, with enough reads, and those in each group."""
+    union, groups = Merged.load(merged), _groups(plan, draft)
+    covered = np.zeros((3 + groups.max(), len(union.sites)), np.min_scalar_type(len(samples)))
+
+    def has(sample: Stored) -> list[Array]:
+        values = union.values(sample, draft.run.counts)
+        return [present(values, reads) for reads in (1, plan.settings.min_coverage)]
+
+    for sample, (seen, deep) in zip(samples, ahead(has, samples, threads), strict=True):
+        covered[0] += seen
+        covered[1] += deep
+        if groups[sample.column] >= 0:
+            covered[2 + groups[sample.column]] += deep
+    store.save(out / "tallies" / samples[0].sites.name, {"covered": covered})
+
+
+def lay_out(plan: Plan, draft: Cohort, merged: Path, targets: Path, tallies: Sequence[Path], out: Path) -> None:
+    """Choose the CpGs of QC, of a screen's reference and of region tests, each by a rule that ignores the others."""
+    cohort, sites = draft.model_copy(deep=True), Merged.load(merged).sites
+    (seen, deep, *passing), sizes = _in_half(plan, cohort, len(sites), tallies)
+    # Groups may come from different arrays, and none should fail QC for the probes that its array lacks.
+    large = [each for each, size in zip(passing, sizes, strict=True) if size >= MIN_PEERS and not cohort.run.counts]
+    checked = np.all([seen, *large], axis=0)
+    checked |= np.count_nonzero(checked) < MIN_CPGS
+    shallow = np.count_nonzero(deep) < MIN_DEEP * np.count_nonzero(seen)
+
+    kept, parts = passing[0], []
+    cohort.n_cpgs = {"samples": len(sites), "reference": int(np.count_nonzero(kept))}
+    cohort.run.n_cpgs = len(sites)
+    if plan.needs_blocks:
+        used = np.all(passing, axis=0) if plan.tests_regions else kept
+        _note_coverage(plan, cohort, sites, used)
+        kept = kept if plan.screens else used
+        parts = _save_parts(plan, cohort, keep_sites(sites, kept), used[kept], store.load(targets), out)
+    chosen = qc.subset(sites := keep_sites(sites, checked))
+    layout = {"cohort": cohort.model_dump(mode="json"), "kept": np.packbits(kept), "parts": parts}
+    for_qc = {
+        "qc_checked": np.packbits(checked),
+        "qc_reads": 1 if shallow else plan.settings.min_coverage,
+        "qc_sites": sites.iloc[chosen],
+        "qc_rows": chosen if checked.all() else np.flatnonzero(checked)[chosen],
+    }
+    store.save(out / "layout.zip", layout | for_qc)
+
+
+def _begin(plan: Plan, samples: Sequence[Stored]) -> Cohort:
+    cohort = Cohort.begin(plan)
+    abouts = [sample.about for sample in samples]
+    cohort.excluded = {about.sample: about.problem for about in abouts if about.problem}
+    cohort.leave_out("samples", "file could not be read", list(cohort.excluded))
+    cohort.warnings += [f"Sample '{name}' is left out: {problem}" for name, problem in cohort.excluded.items()]
+    abouts = [about for about in abouts if not about.problem]
+    cohort.inputs |= {f"sample:{about.sample}": Source(name=about.file, sha256=about.sha256) for about in abouts}
+    formats = Counter(about.format for about in abouts)
+    cohort.facts["format"] = ", ".join(f"{name} ({count:,})" for name, count in sorted(formats.items()))
+    cohort.run.counts = any(about.kind == "counts" for about in abouts)
+    return cohort
+
+
+def _groups(plan: Plan, cohort: Cohort) -> Array:
+    """Each sample's group, the first of which holds a screen's controls; -1 where no rule asks about its group."""
+    groups = depth_groups(build_design(cohort.sheet, cohort.roles))
+    return groups if plan.tests_regions or not cohort.run.counts else np.where(groups == 0, 0, -1)
+
+
+def _in_half(plan: Plan, cohort: Cohort, n_sites: int, tallies: Sequence[Path]) -> tuple[list[Array], list[int]]:
+    """For each row of the tallies, the CpGs that half of its readable samples have. Then each group's size."""
+    groups = _groups(plan, cohort)
+    covered = np.zeros((3 + groups.max(), n_sites), np.min_scalar_type(len(groups)))
+    for path in tallies:
+        covered += store.load(path)["covered"]
+    read = groups[[name not in cohort.excluded for name in cohort.sheet.samples]]
+    sizes = np.bincount(read[read >= 0], minlength=groups.max() + 1).tolist()
+    return [enough(row, max(size, 1)) for row, size in zip(covered, [len(read), len(read), *sizes], strict=True)], sizes
+
+
+def _note_coverage(plan: Plan, cohort: Cohort, sites: pd.DataFrame, used: Array) -> None:
+    value = f"{plan.settings.min_coverage} reads" if cohort.run.counts else "a value"
+    if not used.any():
+        hint = "Lower --min_coverage, or check" if cohort.run.counts else "Check"
+        raise InputError(
+            f"No CpG has {value} in half of each group's samples. {hint} that all files are of one genome build.",
+            *(f"Sample '{name}': {problem}" for name, problem in cohort.excluded.items()),
+        )
+    cohort.run.n_cpgs = int(np.count_nonzero(used))
+    leave_out_sites(cohort, f"under half of a group's samples have {value}", sites, ~used)
+    if cohort.run.counts and plan.tests_regions:
+        cohort.facts["M-values"] = "from read counts, after thinning the groups to the same depths at each CpG"
+
+
+def _save_parts(
+    plan: Plan, cohort: Cohort, sites: pd.DataFrame, tested: Array, targets: Tables, out: Path
+) -> list[list[int]]:
+    """Returns the first and the stop row of each part."""
+    note_empty_targets(cohort, keep_sites(sites, tested), targets)
+    n_samples, spans = len(cohort.sheet.samples), []
+    for number, (rows, part) in enumerate(cuts.parts(cuts.cut(sites, n_samples, plan, targets), n_samples), 1):
+        store.save(out / "parts" / f"{number:05}.zip", part | {"sites": sites.iloc[rows], "tested": tested[rows]})
+        spans.append([rows.start, rows.stop])
+    return spans

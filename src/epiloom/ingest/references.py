@@ -1,0 +1,104 @@
+"""What is read beside the measurements: the manifest, the mask, genes, islands and the intervals to test."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from epiloom.data import Tables
+from epiloom.errors import InputError
+from epiloom.ingest.annotation import island_features
+from epiloom.ingest.cohort import Cohort, Plan, Source
+from epiloom.ingest.settings import CLASSES
+from epiloom.intervals import locate, region_names
+from epiloom.readers.arrays import check_named_build
+from epiloom.readers.bed import read_bed
+from epiloom.readers.downloads import local_path
+from epiloom.readers.gtf import read_gtf
+from epiloom.readers.manifest import Manifest, read_manifest
+from epiloom.readers.mask import Mask, read_mask
+from epiloom.support import store
+from epiloom.support.problems import Problems
+
+OPTIONS = ("manifest", "manifest_ids", "mask", "gtf", "islands", "regions", "within")
+
+
+@dataclass(frozen=True)
+class References:
+    manifest: Manifest | None
+    mask: Mask
+    features: Tables
+    targets: Tables  # the intervals of --regions or --within, under that name, or nothing
+
+    def save(self, out: Path) -> None:
+        store.save(out / "targets.zip", self.targets)
+        store.save(out / "annotation.zip", self.features)
+
+
+def note_empty_targets(cohort: Cohort, sites: pd.DataFrame, targets: Tables) -> None:
+    for option, intervals in targets.items():
+        held = np.less(*locate(sites, intervals))
+        if not held.any():
+            raise InputError(
+                f"No interval of --{option} holds a CpG of the data. "
+                f"Check that its positions are in {cohort.run.genome}, and its chromosomes' names."
+            )
+        if option == "regions":
+            empty = intervals[~held]
+            cohort.leave_out("regions", "hold no CpG", empty["name"].fillna(region_names(empty)).tolist())
+
+
+def fetch(plan: Plan) -> dict[str, Path]:
+    """The reference files by option, with the public ones downloaded."""
+    problems, paths = Problems(), {}
+    for option in filter(plan.files.__contains__, OPTIONS):
+        with problems.gathered():
+            paths[option] = local_path(option, plan.files[option])
+    problems.stop()
+    return paths
+
+
+def read_references(plan: Plan, cohort: Cohort, paths: dict[str, Path] | None = None) -> References:
+    """Read them all before reporting any problem, and record them in the cohort. `paths` is what `fetch` gave."""
+    settings, problems = plan.settings, Problems()
+    files = fetch(plan) if paths is None else paths
+
+    def read(option: str, reader: Callable[[Path, str], Any]) -> Any:
+        with problems.gathered():
+            return reader(files[option], settings.genome) if option in files else None
+        return None
+
+    manifest = read("manifest", lambda path, genome: read_manifest(path, genome, files.get("manifest_ids")))
+    mask = read("mask", read_mask)
+    genes, islands = read("gtf", read_gtf), read("islands", _read_intervals)
+    option = "regions" if settings.regions else "within"
+    targets = read(option, _read_intervals)
+    problems.stop()
+    cohort.inputs |= {option: Source(name=path.name, sha256=store.sha256(path)) for option, path in files.items()}
+
+    if mask is not None:
+        cohort.facts["mask"] = files["mask"].name
+    elif manifest is not None and manifest.masked is not None and settings.mask is None:
+        mask, cohort.facts["mask"] = Mask(manifest.probes.filter(manifest.masked)), f"the mask in {manifest.name}"
+    else:
+        mask, cohort.facts["mask"] = Mask(), "none applied"
+    features = dict(manifest.features) if manifest else {}
+    if islands is not None:
+        features.pop("unknown", None)
+        features |= island_features(islands)
+    features |= genes or {}
+    if settings.within in CLASSES:
+        if settings.within not in features:
+            raise InputError(
+                f"--within {settings.within} needs --{CLASSES[settings.within]}, or a manifest that marks them."
+            )
+        targets = features[settings.within].astype({"chrom": "str", "name": "str"})
+    return References(manifest, mask, features, {} if targets is None else {option: targets})
+
+
+def _read_intervals(path: Path, genome: str) -> pd.DataFrame:
+    check_named_build(path, genome)
+    return read_bed(path)[["chrom", "start", "end", "name"]]

@@ -1,0 +1,1 @@
+"""From options, sheet and design to a plan and its schedule."""

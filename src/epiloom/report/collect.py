@@ -1,0 +1,54 @@
+"""Step: collect a run into report.html, run.json and the tables that span engines."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from epiloom.ingest.cohort import Cohort
+from epiloom.planning.schedule import RunPlan
+from epiloom.report.consensus import consensus
+from epiloom.report.multiqc import write_multiqc
+from epiloom.report.overview import overview
+from epiloom.report.record import record
+from epiloom.report.run_page import run_page
+from epiloom.report.study import load_study
+from epiloom.runtime.publish import RECORD
+from epiloom.support import store
+from epiloom.support.outputs import write_table
+from epiloom.support.parallel import cores
+
+
+def report(
+    plan: RunPlan,
+    cohort: Cohort,
+    finder: Path | None,
+    qc: Path,
+    results: Sequence[Path],
+    outdir: Path,
+    launch: Mapping[str, Any] = {},
+    elsewhere: Mapping[str, str] = {},
+) -> list[str]:
+    """`results` are the files that each engine's finish step wrote, `finder` the finder's `Work.about`, and
+    `outdir` holds the engines' folders.
+
+    Under Nextflow those stay with their tasks, and `elsewhere` has the checksum of each file in them.
+    `launch` is what only Nextflow knows: its version as `nextflow`, and each step's image as `images`.
+    Returns the lines of the closing summary.
+    """
+    study = load_study(plan, cohort, finder, qc, list(results))
+    write_table(outdir / "qc" / "samples.tsv", study.checks)
+    loci = pd.DataFrame()
+    if study.tests:
+        write_table(outdir / "consensus.tsv", loci := consensus(study))
+    top = overview(study, loci)
+    write_multiqc(study, top, outdir / "multiqc")
+    facts = record(study, launch)
+    written = {*elsewhere, *(path.relative_to(outdir).as_posix() for path in outdir.glob("*/*.html"))}
+    (outdir / "report.html").write_text(run_page(study, top, loci, facts, written), encoding="utf-8")
+    outputs = {**elsewhere, **store.checksums(outdir, cores())}
+    facts |= {"warnings": top.attention, "outputs": dict(sorted(outputs.items()))}
+    (outdir / RECORD).write_text(json.dumps(facts, indent=1) + "\n")
+    return [f"{name}: {found}" for name, found in top.found.items()] + [f"Warning: {line}" for line in top.attention]

@@ -1,0 +1,1 @@
+"""Running the schedule on one machine, and publishing its results."""

@@ -1,1 +1,0 @@
-"""From many samples' calls to one cohort."""

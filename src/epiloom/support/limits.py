@@ -1,0 +1,8 @@
+"""The largest inputs that are accepted."""
+
+MAX_SAMPLES = 100_000
+MAX_CPGS = 100_000_000
+MAX_LINE_BYTES = 64 * 2**20
+MAX_POSITION = 2**31 - 1
+MAX_READS = 2**16 - 1  # at a CpG; beyond it only their ratio is kept
+MAX_CELLS = 50_000_000  # of one column of labels in the design: samples times levels
