@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 import epiloom
-from benchmarks.clinical_cohort import Cohort, simulate
-from benchmarks.common import cpu_seconds, markdown, publish, table
 from epiloom_clinical_outlier.power import power_analysis
+from studies.clinical_cohort import Cohort, simulate
+from studies.common import cpu_seconds, markdown, publish, table
 
 SPLITS = 10
 R_PROBES = 30

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 import epiloom
-from benchmarks.common import cpu_seconds, markdown, publish, table
 from epiloom import simulate
 from epiloom.intervals import runs
 from epiloom_comethdmr.model import fit
-from tests.cohorts import array_cohort, reference_cohort
+from studies.cohorts import array_cohort, reference_cohort
+from studies.common import cpu_seconds, markdown, publish, table
 
 R_REGIONS = 100
 LMERTEST = """

@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks import inputs
-from benchmarks.common import bare_read, markdown, publish
 from benchmarks.whole_runs import run
+from studies.common import bare_read, markdown, publish
 
 CPGS, SAMPLES = 28_000_000, 20
 

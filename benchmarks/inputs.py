@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.common import ROOT
 from epiloom import simulate
+from studies.common import ROOT
 
 CACHE = ROOT / ".cache" / "benchmarks"
 

@@ -5,10 +5,10 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from benchmarks import methylseg_truth as truth
-from benchmarks.common import markdown, publish, table
-from benchmarks.methylseg_truth import ADULT, DEEP, SHALLOW, STEM_CELL, bases, f1, measured, pmds, segment
 from epiloom import Sample, analyse, make_design, make_sample
+from studies import methylseg_truth as truth
+from studies.common import markdown, publish, table
+from studies.methylseg_truth import ADULT, DEEP, SHALLOW, STEM_CELL, bases, f1, measured, pmds, segment
 
 REAL = {"h1_chr21_hg18": "under 0.3 Mb", "imr90_chr22_hg38": 0.83, "imr90_chr22_hg18": 0.88, "imr90_chr21_hg18": 0.92}
 PLANTED = {

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 import epiloom
-from benchmarks import methylseg_truth as truth
-from benchmarks.common import ROOT, cpu_seconds, markdown, publish
+from studies import methylseg_truth as truth
+from studies.common import ROOT, cpu_seconds, markdown, publish
 
 CPGS = 1_000_000
 PEER = ROOT / ".cache" / "peer"

@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from benchmarks import mmcmcbayes_studies as studies
-from benchmarks.common import cpu_seconds, markdown, publish, table
 from epiloom_mmcmcbayes import fit_asgn, sample_asgn
+from studies import mmcmcbayes_studies as studies
+from studies.common import cpu_seconds, markdown, publish, table
 
 NULL_RUNS, SPIKED_RUNS = 300, 30
 

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import inputs
-from benchmarks.common import cost, markdown, publish
-from tests.pipeline.runs import ENGINES, Launcher, words
+from studies.common import cost, markdown, publish
+from studies.runs import ENGINES, Launcher, words
 
 CPGS, SAMPLES = 485_000, 1100
 MORE_CPGS, MORE_SAMPLES, NODES = 865_000 / CPGS, 10_000 / SAMPLES, 100

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import markdown, publish, table
-from benchmarks.remedy_data import (
+from epiloom import Block, Design, to_m
+from studies.common import markdown, publish, table
+from studies.remedy_data import (
     NULLS,
     REAL,
     beside_r,
@@ -18,7 +19,6 @@ from benchmarks.remedy_data import (
     real_regions,
     remedy,
 )
-from epiloom import Block, Design, to_m
 
 REGIONS = 40_000
 REPLICATES = 4

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import cpu_seconds, markdown, publish
-from benchmarks.remedy_data import block_of, design_of, remedy
 from epiloom import Block, Design, to_beta
+from studies.common import cpu_seconds, markdown, publish
+from studies.remedy_data import block_of, design_of, remedy
 
 REGIONS, CPGS, REGIONS_IN_R = 8000, 5, 100
 TARGETS = {"published": 300, "calibrated": 75}

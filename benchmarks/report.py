@@ -11,11 +11,11 @@ import pandas as pd
 from playwright.sync_api import sync_playwright
 
 import epiloom
-from benchmarks.common import cpu_seconds, markdown, publish
 from epiloom import simulate
 from epiloom.intervals import region_names
 from epiloom.report import collect as step
 from epiloom.support import store
+from studies.common import cpu_seconds, markdown, publish
 from tests.report.conftest import QUIET
 
 SIZES = [(485_000, 110), (850_000, 1000)]

@@ -7,9 +7,9 @@ from pathlib import Path
 import pandas as pd
 
 import epiloom
-from benchmarks.common import markdown, publish
 from epiloom import simulate
 from epiloom.overlap import overlap
+from studies.common import markdown, publish
 
 ENGINES = ["remedy", "comethdmr", "mmcmcbayes"]
 DEPTHS, EFFECTS = [(10, 10), (30, 30), (10, 20), (30, 60)], [1.5, 3]

@@ -9,8 +9,8 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks import inputs
-from benchmarks.common import bare_read, cost, markdown, publish
-from tests.pipeline.runs import BIN, ENGINES, words
+from studies.common import bare_read, cost, markdown, publish
+from studies.runs import BIN, ENGINES, words
 
 TARGETS = {"comethdmr": 5, "remedy": 5, "mmcmcbayes": 12, "clinical-outlier": 12, "methylseg": "", ENGINES: ""}
 REPEATS = 3

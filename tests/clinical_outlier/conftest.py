@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks.clinical_cohort import simulate
+from studies.clinical_cohort import simulate
 
 
 @pytest.fixture(scope="session")

@@ -6,10 +6,10 @@ import pytest
 from scipy import stats
 from sklearn.metrics import precision_recall_fscore_support
 
-from benchmarks.clinical_cohort import simulate
 from epiloom import InputError
 from epiloom.support import store
 from epiloom_clinical_outlier import training, validation
+from studies.clinical_cohort import simulate
 
 # umap-learn compiles for half a minute in each process that uses it.
 pytestmark = pytest.mark.xdist_group("umap")

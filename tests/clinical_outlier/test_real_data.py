@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from benchmarks import clinical_outlier as studies
-from benchmarks.clinical_cohort import Cohort
 from epiloom_clinical_outlier.panel import choose_panel
 from epiloom_clinical_outlier.probes import positions
+from studies.clinical_cohort import Cohort
 
 
 def test_adjusted_scores_follow_gamlss(table):

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import epiloom
-from benchmarks.clinical_cohort import simulate
 from epiloom_clinical_outlier.basis import make_basis
 from epiloom_clinical_outlier.curves import expect, fit_curves, learn_prior
 from epiloom_clinical_outlier.power import power_analysis
+from studies.clinical_cohort import simulate
 
 DISORDERS = {"BWS": "Beckwith-Wiedemann", "AS2": "Angelman", "FXS": "fragile X"}
 

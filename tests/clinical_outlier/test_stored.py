@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import epiloom
-from benchmarks.clinical_cohort import simulate
 from epiloom.support import store
+from studies.clinical_cohort import simulate
 
 # Written by release 0.1.0 from `simulate(40, {"BWS2": 10, "FXS": 10}, probes=200)`, with labels. Never replace it.
 VERSION_1 = Path(__file__).with_name("reference_v1")

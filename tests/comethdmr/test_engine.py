@@ -9,7 +9,7 @@ from scipy import stats
 import epiloom
 from benchmarks.comethdmr import permuted_p, related_p
 from epiloom import simulate
-from tests.cohorts import array_cohort
+from studies.cohorts import array_cohort
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from scipy import optimize
 from statsmodels.tools.numdiff import approx_fprime, approx_hess3
 
 from epiloom_comethdmr.model import MAX_CPGS, fit
-from tests.cohorts import reference_cohort
+from studies.cohorts import reference_cohort
 
 
 def compare_with_r(block, sheet, answers, model):

@@ -12,7 +12,7 @@ from epiloom.engines.rounds import Task
 from epiloom.intervals import coordinates
 from epiloom_comethylation import FinderOptions
 from epiloom_comethylation.rdrop import _basis, _to_residuals, rdrop
-from tests.cohorts import reference_cohort
+from studies.cohorts import reference_cohort
 
 
 def found(block, design, within=None, **options):

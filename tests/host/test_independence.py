@@ -9,7 +9,7 @@ import pytest
 
 import epiloom
 from epiloom import simulate
-from tests.pipeline.runs import ENGINES, differing, tables
+from studies.runs import ENGINES, differing, tables
 
 CPGS = 4000
 

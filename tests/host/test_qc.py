@@ -7,7 +7,7 @@ import pytest
 import epiloom
 from epiloom import simulate
 from epiloom.ingest.qc import checks, components
-from tests.cohorts import array_cohort
+from studies.cohorts import array_cohort
 
 
 def run(cohort, folder, **options):

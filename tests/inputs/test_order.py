@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import epiloom
 from epiloom import simulate
-from tests.pipeline.runs import ENGINES, differing, tables
+from studies.runs import ENGINES, differing, tables
 
 COHORT = simulate.cohort(3000, 24, altered=0.3, effect=1.5, missing=0.01, domains=True, imprinted=True)
 

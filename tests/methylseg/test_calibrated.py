@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks import methylseg_truth as truth
 from benchmarks.methylseg import PLANTED, REAL, colon_pairs
-from benchmarks.methylseg_truth import bases, f1, measured, pmds, segment
 from epiloom import analyse, make_design, make_sample
+from studies import methylseg_truth as truth
+from studies.methylseg_truth import bases, f1, measured, pmds, segment
 
 
 def planted(seed, depth=30, case="Deep", n_cpgs=150_000):

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 import epiloom
-from benchmarks import methylseg_truth as truth
-from benchmarks.methylseg_truth import f1, pmds, segment
 from epiloom import InputError, analyse, make_design, make_sample, simulate
 from epiloom.support.store import load_model
+from studies import methylseg_truth as truth
+from studies.methylseg_truth import f1, pmds, segment
 
 SHARED = pd.DataFrame({"chrom": ["chr1"], "start": [500_000], "end": [1_000_000]})
 TUMOURS = pd.DataFrame({"chrom": ["chr2"], "start": [1_200_000], "end": [1_800_000]})

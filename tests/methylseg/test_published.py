@@ -5,12 +5,12 @@ import json
 import numpy as np
 import pytest
 
-from benchmarks.methylseg_truth import f1, measured
 from epiloom import analyse, make_design
 from epiloom_methylseg import MethylSegOptions
 from epiloom_methylseg.features import features
 from epiloom_methylseg.recipe import make_recipe
 from epiloom_methylseg.track import tracks
+from studies.methylseg_truth import f1, measured
 
 TUMOUR, NORMAL, MAIN = "TCGA-A6-2680-01A", "TCGA-A6-2680-11A", "imr90_chr22_hg38"
 ASSIGNMENTS = {"kmeans": "kmeans", "rules_fixed": "fixed_rules", "rules_optimised": "rules"}

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from benchmarks import mmcmcbayes_studies as studies
+from studies import mmcmcbayes_studies as studies
 
 
 @pytest.fixture(scope="module")

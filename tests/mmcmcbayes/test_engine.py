@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 import epiloom
 import epiloom_mmcmcbayes
-from benchmarks import mmcmcbayes_studies as studies
 from epiloom import InputError, simulate
 from epiloom.conformance import check_engine
 from epiloom.intervals import locate
 from epiloom.overlap import overlap
+from studies import mmcmcbayes_studies as studies
 
 CASE = np.arange(40) % 2 == 1
 AGE = {"age": np.linspace(20, 80, 40) + 10 * CASE}

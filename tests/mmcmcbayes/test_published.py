@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import epiloom
-from benchmarks import mmcmcbayes_studies as studies
 from epiloom_mmcmcbayes import published, summarise_regions
+from studies import mmcmcbayes_studies as studies
 
 EXAMPLE = {"max_stages": 2, "nburn": 1000, "niter": 2000, "priors_case": "0,2,0.1", "priors_baseline": "0,1,0.1"}
 

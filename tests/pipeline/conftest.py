@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from epiloom import simulate
-from tests.pipeline.releases import ROOT
+from studies.releases import ROOT
 
 
 @pytest.fixture(scope="session")

@@ -14,8 +14,8 @@ from urllib.request import Request, urlopen
 
 import pytest
 
-from tests.pipeline.releases import ROOT
-from tests.pipeline.runs import ENGINES, Launcher, differing, tables, unavailable, words
+from studies.releases import ROOT
+from studies.runs import ENGINES, Launcher, differing, tables, unavailable, words
 
 pytestmark = [pytest.mark.containers, pytest.mark.xdist_group("containers")]
 

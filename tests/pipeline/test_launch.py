@@ -10,7 +10,7 @@ import pytest
 from epiloom import InputError, __version__
 from epiloom.cli import launch
 from epiloom.engines import plugins
-from tests.pipeline.releases import ROOT
+from studies.releases import ROOT
 
 EXECUTABLES = sorted((ROOT / "bin").iterdir())
 SOURCES = [ROOT / "main.nf", ROOT / "nextflow.config"]

@@ -9,8 +9,8 @@ import pytest
 
 from epiloom.readers.arrays import public_manifest
 from epiloom.simulate import sequence
-from tests.pipeline.releases import PARSERS, ROOT, STRICT
-from tests.pipeline.runs import BIN, ENGINES, Launcher, differing, tables, words
+from studies.releases import PARSERS, ROOT, STRICT
+from studies.runs import BIN, ENGINES, Launcher, differing, tables, words
 
 pytestmark = [pytest.mark.nextflow, pytest.mark.xdist_group("nextflow")]
 

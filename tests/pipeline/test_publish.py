@@ -2,9 +2,9 @@ import zipfile
 
 import pytest
 
+from studies.releases import PARSERS, ROOT
+from studies.runs import Launcher, words
 from tests.outdirs import CLASHES, OUTPUTS, SHARED, contents, fill, record
-from tests.pipeline.releases import PARSERS, ROOT
-from tests.pipeline.runs import Launcher, words
 
 pytestmark = [pytest.mark.nextflow, pytest.mark.xdist_group("nextflow")]
 

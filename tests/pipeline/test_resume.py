@@ -10,8 +10,8 @@ from types import SimpleNamespace
 import pytest
 
 from epiloom.support.store import checksums
-from tests.pipeline.releases import ROOT
-from tests.pipeline.runs import ENGINES, Launcher, differing, tables, words
+from studies.releases import ROOT
+from studies.runs import ENGINES, Launcher, differing, tables, words
 
 pytestmark = [pytest.mark.nextflow, pytest.mark.xdist_group("nextflow")]
 

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import epiloom
-from benchmarks import remedy_data as data
-from benchmarks.remedy_data import block_of, correlated, design_of, remedy
 from epiloom.stats.pvalues import cauchy_combination
 from epiloom.stats.regression import regress
+from studies import remedy_data as data
+from studies.remedy_data import block_of, correlated, design_of, remedy
 
 REGIONS = 10_000
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
-from benchmarks.remedy_data import beside_r, block_of, correlated, design_of, remedy
+from studies.remedy_data import beside_r, block_of, correlated, design_of, remedy
 
 
 def test_it_agrees_with_r_in_every_kind_of_design(table):

@@ -7,8 +7,8 @@ import pytest
 import epiloom
 from epiloom import simulate
 from epiloom.simulate.reads import FORMATS
+from studies.runs import differing, tables
 from tests.ingesting import ingested, refusal, sheet_of
-from tests.pipeline.runs import differing, tables
 
 STUDY = simulate.sequence(6000, 6, depth=(20, 20), altered=0.5)
 

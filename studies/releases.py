@@ -1,6 +1,6 @@
 """A real Nextflow for the tests, put together from the makers' jars by Maven and kept under .cache/.
 
-`python -m tests.pipeline.releases` fetches it and prints its launcher.
+`python -m studies.releases` fetches it and prints its launcher.
 """
 
 import fcntl
@@ -10,7 +10,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[1]
 POM = Path(__file__).with_name("pom.xml")
 # Named by the POM, so that a change to it fetches anew.
 CACHE = ROOT / ".cache" / "nextflow" / hashlib.sha256(POM.read_bytes()).hexdigest()[:8]

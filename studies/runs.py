@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.pipeline.releases import CLASSIC, ROOT, launcher
+from studies.releases import CLASSIC, ROOT, launcher
 
 BIN = Path(sys.executable).parent
 ENGINES = "clinical-outlier,comethdmr,methylseg,mmcmcbayes,remedy"

@@ -1,4 +1,4 @@
-"""What the benchmarks share."""
+"""Reference tables, timing, and the page of measured figures."""
 
 import os
 import re
