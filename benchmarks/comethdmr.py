@@ -14,6 +14,7 @@ from epiloom import simulate
 from epiloom.intervals import runs
 from epiloom_comethdmr.model import fit
 from studies.cohorts import array_cohort, reference_cohort
+from studies.comethdmr_nulls import permuted_p, related_p
 from studies.common import cpu_seconds, markdown, publish, table
 
 R_REGIONS = 100
@@ -25,25 +26,6 @@ fit <- function(rows) coef(summary(suppressWarnings(suppressMessages(
 invisible(fit(regions[[1]]))
 cat(sum(system.time(lapply(regions, fit))[1:2]) / length(regions))
 """
-
-
-def p_values(block, sheet, method="calibrated", **roles):
-    design = epiloom.make_design(sheet, phenotype="group", **roles)
-    return epiloom.analyse("comethdmr", block, design, method=method).result.tables["regions.tsv"]["p"].to_numpy()
-
-
-def permuted_p(block, cases, permutations, method="calibrated"):
-    rng, samples = np.random.default_rng(1), np.arange(block.values.shape[1])
-    sheets = ({"sample": samples, "group": (rng.permutation(samples) < cases).astype(int)} for _ in range(permutations))
-    return np.concatenate([p_values(block, sheet, method) for sheet in sheets])
-
-
-def related_p(n_samples, pairs, concordant, n_cpgs, method="calibrated", subject="subject"):
-    """A simulated null in which each pair is a case and a control, or shares its group."""
-    cohort = simulate.cohort(n_cpgs, n_samples, altered=0, pairs=pairs)
-    group = (pd.factorize(cohort.sheet["subject"])[0] if concordant else np.arange(n_samples)) % 2
-    block = epiloom.make_block(cohort.sites, cohort.beta)
-    return p_values(block, cohort.sheet.assign(group=group), method, covariates="age,sex", subject=subject)
 
 
 def calibration():

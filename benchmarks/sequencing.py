@@ -1,57 +1,21 @@
 """Error rates and power of the region engines on simulated sequenced pairs."""
 
-import tempfile
 from itertools import product
-from pathlib import Path
 
 import pandas as pd
 
-import epiloom
-from epiloom import simulate
-from epiloom.overlap import overlap
 from studies.common import markdown, publish
+from studies.sequenced_pairs import scores
 
-ENGINES = ["remedy", "comethdmr", "mmcmcbayes"]
 DEPTHS, EFFECTS = [(10, 10), (30, 30), (10, 20), (30, 60)], [1.5, 3]
 HEADINGS = ["Shift", "Depth", "Engine", "Calls", "FDR", "Power, mean", "Power, variance"]
 CPGS, SEEDS = 100_000, range(1, 6)
 
 
-def overlapping(regions, others):
-    return regions["region"].isin(overlap(regions, others)["region_a"])
-
-
-def score(regions, truth):
-    called = regions[regions["significant"]]
-    counts = {"calls": len(called), "false": (~overlapping(called, truth)).sum()}
-    for kind, planted in truth.groupby("kind"):
-        counts |= {f"{kind} planted": len(planted), f"{kind} found": overlapping(planted, called).sum()}
-    if "q_variance" in regions:
-        null = regions[~overlapping(regions, truth)]
-        counts["variance calls"] = (regions["q_variance"] <= 0.05).sum()
-        counts["false variance calls"] = (null["q_variance"] <= 0.05).sum()
-        counts["null variance p"] = (null["p_variance"].dropna() < 0.05).mean()
-    return counts
-
-
-def scores(depth, effect, n_cpgs=CPGS, seeds=SEEDS):
-    """Each engine's mean counts over whole runs from coverage files."""
-    rows = []
-    for seed in seeds:
-        study = simulate.sequence(n_cpgs, 24, seed, depth=depth, effect=effect, linkage=0.3)
-        with tempfile.TemporaryDirectory() as folder:
-            options = study.write(Path(folder)) | {"engines": ENGINES, "subject": "subject", "outdir": folder}
-            outdir = epiloom.run(**options).outdir
-            for engine in ENGINES:
-                regions = pd.read_csv(outdir / engine / "regions.tsv", sep="\t")
-                rows.append({"engine": engine} | score(regions, study.truth))
-    return pd.DataFrame(rows).groupby("engine", sort=False).mean()
-
-
 def main():
     engines, variances = [], []
     for effect, depth in product(EFFECTS, DEPTHS):
-        found, names = scores(depth, effect), [effect, "{}x v {}x".format(*depth)]
+        found, names = scores(depth, effect, CPGS, SEEDS), [effect, "{}x v {}x".format(*depth)]
         for engine, row in found.iterrows():
             powers = [row[f"{kind} found"] / row[f"{kind} planted"] for kind in ("mean", "variance")]
             engines.append([*names, f"`{engine}`", round(row["calls"]), row["false"] / max(row["calls"], 1), *powers])

@@ -7,9 +7,9 @@ import statsmodels.api as sm
 from scipy import stats
 
 import epiloom
-from benchmarks.comethdmr import permuted_p, related_p
 from epiloom import simulate
 from studies.cohorts import array_cohort
+from studies.comethdmr_nulls import permuted_p, related_p
 
 
 @pytest.fixture(scope="module")

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import epiloom
-from benchmarks import sequencing
 from epiloom.ingest.counts import fractions, thin_counts
 from epiloom.readers import strands
+from studies.sequenced_pairs import scores
 
 
 def compared(methylated, coverage):
@@ -54,7 +54,7 @@ def test_pairing_recovers_the_cpgs_that_some_sample_has_whole(gaps, seed):
 
 @pytest.mark.parametrize("depth", [(10, 10), (30, 30), (10, 20)])
 def test_the_region_engines_find_planted_regions_and_little_else(depth):
-    found = sequencing.scores(depth, 3, n_cpgs=40_000, seeds=[1])
+    found = scores(depth, 3, n_cpgs=40_000, seeds=[1])
     # The number of false calls that an FDR of 0.05 exceeds once in a thousand times.
     assert (found["false"] <= stats.poisson.ppf(0.999, 0.05 * found["calls"].clip(lower=1))).all()
     assert found.loc["remedy", "null variance p"] <= 0.06
