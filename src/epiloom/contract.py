@@ -21,7 +21,7 @@ lazy from pandas import DataFrame
 
 lazy from epiloom.data import Arrays, Block, Model, Result, Sample, SampleResult, Tables
 lazy from epiloom.design import Design
-lazy from epiloom.readers.reader import Reader
+lazy from epiloom.readers.reader import BinaryReader, Reader
 
 CONTRACT = 1
 RESULTS = ("normal", "abnormal", "negative", "positive", "inconclusive", "no-call")
@@ -64,6 +64,8 @@ class Needs(BaseModel):
     gap: int = 0  # blocks are cut only where CpGs lie further apart than this
     whole_chromosomes: bool = False
     counts: bool = False  # sequencing blocks as they were read: plain fractions, with no thinning or --min_coverage
+    signals: bool = False  # `intensity` in blocks and samples, where the input has it: IDAT files do
+    masked: bool = False  # masked probes too. If there are any, `sites` marks them in a column `masked`
     # Region test: those of `epiloom_detail`'s tables that are too large to join. Each is a *.tsv.gz, annotated and
     # written block by block, and `epiloom_report` does not see it.
     large_tables: list[str] = []
@@ -78,6 +80,7 @@ class Run(BaseModel):
     genome: str = "hg19"
     array: str | None = None  # HM450, EPIC, EPICv2 or MSA, where the probes were recognised
     counts: bool = False  # sequencing reads, as opposed to array values
+    signals: bool = False  # the input has intensities, for an engine that asks for them
     n_cpgs: int = 0
     fdr: float = 0.05
     seed: int = 1  # combine it with a region's position or a sample's name, never with a block's number
@@ -88,7 +91,7 @@ def hook[F: Callable[..., object]](function: F) -> F:
 
 
 @hook
-def epiloom_readers() -> list[Reader]:
+def epiloom_readers() -> list[Reader | BinaryReader]:
     """Offer formats of per-sample files. The only hook of the `epiloom.readers` entry-point group."""
 
 

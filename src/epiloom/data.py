@@ -48,6 +48,7 @@ class Block:
     clip: float = 0.01
     coverage: Array | None = None  # reads behind each value, for sequencing
     regions: Any = None  # a DataFrame with `first` and `stop` rows; regions may overlap
+    intensity: Array | None = None  # as in a Sample, and shaped as `values`
 
     def m(self, rows: Array | slice = ALL) -> Array:
         """A new float64 array of M-values."""
@@ -81,7 +82,13 @@ class Block:
             values=self.values[rows],
             coverage=None if self.coverage is None else self.coverage[rows],
             regions=None,
+            intensity=None if self.intensity is None else self.intensity[rows],
         )
+
+    def keep_samples(self, kept: Array) -> Block:
+        """The columns that `kept` marks."""
+        matrices = {name: getattr(self, name) for name in ("values", "coverage", "intensity")}
+        return replace(self, **{name: each.compress(kept, 1) for name, each in matrices.items() if each is not None})
 
 
 @dataclass(frozen=True)
@@ -93,6 +100,9 @@ class Sample:
     beta: Array  # float32, NaN where missing
     coverage: Array | None = None  # uint16 reads, both strands, before any coverage rule
     problem: str | None = None  # why its file could not be read; it then has no sites. Screens only
+    # float32, for `Needs.signals`: an array's methylated plus unmethylated signal, after dye bias and background are
+    # corrected. It is there even where the probe was not detected, and `beta` is NaN.
+    intensity: Array | None = None
 
 
 @dataclass(frozen=True)

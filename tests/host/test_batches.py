@@ -110,3 +110,22 @@ def test_a_matrix_gives_the_same_in_any_slabs_parts_and_groups(tmp_path, monkeyp
     expected = pd.DataFrame(cohort.beta[~masked]).groupby([sites[key][~masked].to_numpy() for key in ("chrom", "pos")])
     missing = store.load(out / "qc.zip")["samples"]["missing"]
     np.testing.assert_allclose(missing, expected.mean().isna().mean(), rtol=1e-12)
+
+
+@pytest.mark.parametrize("per_sample", [False, True])
+def test_masked_probes_reach_only_those_who_ask(tmp_path, per_sample):
+    cohort = simulate.cohort(600, 12)
+    masked = cohort.sites["probe"][(cohort.sites.index % 5 == 0) | (cohort.sites.index < 200)]
+    (tmp_path / "mask.txt").write_text("\n".join(masked))
+    options = cohort.write(tmp_path, per_sample=per_sample) | {"mask": str(tmp_path / "mask.txt")}
+    run, seen = planned(options, "remedy,methylseg"), {}
+    for asked in (False, True):
+        (out := tmp_path / str(asked)).mkdir()
+        (files if per_sample else ingest).ingest(run.model_copy(update={"masked": asked}), out, 1)
+        blocks = [store.load_block(path) for path in sorted(out.glob("blocks/*"))]
+        assert all(len(block.sites) for block in blocks)
+        seen[asked] = contents(out) | {"blocks": np.concatenate([block.values for block in blocks]).tobytes()}
+    assert seen[True] == seen[False]
+    sites = pd.concat(store.load_block(path, masked=True).sites for path in sorted(out.glob("blocks/*")))
+    assert sites["probe"].tolist() == cohort.sites["probe"].tolist()
+    assert sites["probe"][sites["masked"]].tolist() == masked.tolist()

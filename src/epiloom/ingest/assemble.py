@@ -31,20 +31,22 @@ def split(plan: Plan, merged: Path, layout: Path, samples: Sequence[Stored], out
         piece.touch()
     checks: dict[int, tuple[Array, float]] = {}
 
-    def split_one(stored: Stored) -> Array:
+    def split_one(stored: Stored) -> tuple[Array, Array | None]:
         values = union.values(stored, run.counts)
+        intensity = union.averaged(stored, "intensity") if plan.signals and run.signals else None
         lacking = np.count_nonzero(~present(values, items["qc_reads"]) & checked)
         checks[stored.column] = values[items["qc_rows"]], lacking / n_checked if n_checked else 1
-        used = values.compress(kept, axis=0) if pieces and not all_kept else values
+        used = values if intensity is None else np.column_stack([values, intensity])
+        used = used.compress(kept, axis=0) if pieces and not all_kept else used
         for piece, (first, stop) in zip(pieces, items["parts"], strict=True):
             with piece.open("r+b") as file:
                 file.seek((stored.column - first_column) * used[first:stop].nbytes)
                 file.write(used[first:stop].data)
-        return values
+        return values, intensity
 
     def split_some(some: list[Stored]) -> None:
         if plan.needs_samples:
-            whole = [_sample(stored, union.sites, split_one(stored)) for stored in some]
+            whole = [_sample(stored, union.sites, *split_one(stored)) for stored in some]
             store.save_samples(out / "samples" / f"{some[0].column:05}.arrow", whole)
         else:
             for stored in some:
@@ -63,7 +65,8 @@ def check(plan: Plan, layout: Path, checks: Sequence[Path], out: Path) -> None:
 
 def assemble(plan: Plan, cohort: Cohort, part: Path, pieces: Sequence[Path], out: Path, threads: int) -> None:
     items, settings = store.load(part), plan.settings
-    cell = np.dtype((np.uint16, 2) if cohort.run.counts else np.float32)
+    signals = plan.signals and cohort.run.signals
+    cell = np.dtype((np.uint16, 2) if cohort.run.counts else (np.float32, 2) if signals else np.float32)
     columns = [
         column
         for path in sorted(pieces, key=lambda path: path.name)
@@ -90,10 +93,10 @@ def _has_own_sites(stored: Stored) -> bool:
     return stored.about.kind in ("counts", None)
 
 
-def _sample(stored: Stored, sites: pd.DataFrame, values: Array) -> Sample:
+def _sample(stored: Stored, sites: pd.DataFrame, values: Array, intensity: Array | None) -> Sample:
     about = stored.about
     if not _has_own_sites(stored):
-        return Sample(about.sample, sites, values)
+        return Sample(about.sample, sites, values, intensity=intensity)
     own = present(values, 1)
     columns = [column[own] for column in np.atleast_2d(values.T)]
     del values  # a whole genome is large
@@ -103,9 +106,12 @@ def _sample(stored: Stored, sites: pd.DataFrame, values: Array) -> Sample:
 
 
 def _block(sites: pd.DataFrame, values: Array, least_reads: int, clip: float) -> Block:
-    """`values` holds each sample's betas, or its two columns of counts."""
+    """`values` holds each sample's betas, its betas beside its intensities, or its two columns of counts."""
     sites = sites.reset_index(drop=True)
     if values.ndim == 2:
         return Block(sites, values.T.copy(), clip=clip)
+    if values.dtype.kind == "f":
+        beta, intensity = values.T.copy()
+        return Block(sites, beta, clip=clip, intensity=intensity)
     methylated, coverage = values.T.copy()
     return Block(sites, fractions(methylated, coverage, least_reads), clip=clip, coverage=coverage)

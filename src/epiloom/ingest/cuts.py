@@ -9,6 +9,7 @@ import pandas as pd
 
 from epiloom.data import Tables
 from epiloom.ingest.cohort import Plan
+from epiloom.ingest.placing import unmasked
 from epiloom.intervals import breaks, locate
 
 BLOCK_VALUES = 4_000_000  # 32 MB as doubles: large enough to vectorise, small enough for a thread each
@@ -26,8 +27,11 @@ def cut(sites: pd.DataFrame, n_samples: int, plan: Plan, targets: Tables) -> lis
         allowed &= np.cumsum(depth)[:-1] == 0
     starts = np.append(np.flatnonzero(allowed), len(sites))
     count = min(plan.settings.blocks or 1 + len(sites) * n_samples // BLOCK_VALUES, len(starts))
-    edges = np.unique(starts[np.searchsorted(starts, np.linspace(0, len(sites), count + 1))]).tolist()
-    return [slice(first, stop) for first, stop in pairwise(edges)]
+    edges = np.unique(starts[np.searchsorted(starts, np.linspace(0, len(sites), count + 1))])
+    if "masked" in sites:  # no block may be empty without its masked probes
+        before = np.append(0, np.cumsum(unmasked(sites)))[edges]
+        edges = np.append(edges[np.unique(before, return_index=True)[1]][:-1], len(sites))
+    return [slice(first, stop) for first, stop in pairwise(edges.tolist())]
 
 
 def parts(blocks: list[slice], n_samples: int) -> Iterator[tuple[slice, dict[str, Any]]]:

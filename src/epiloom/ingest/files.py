@@ -20,7 +20,9 @@ from epiloom.ingest.assemble import assemble, check, split
 from epiloom.ingest.cohort import Cohort, Plan
 from epiloom.ingest.layout import lay_out, merge, tally
 from epiloom.ingest.merging import all_probes
+from epiloom.ingest.references import fetch
 from epiloom.readers.calls import save_calls, save_problem
+from epiloom.readers.reader import Given
 from epiloom.readers.stored import Stored, open_calls, save_probes
 from epiloom.support.parallel import each
 from epiloom.support.problems import Problems
@@ -51,11 +53,14 @@ def read(plan: Plan, files: Mapping[str, str], out: Path, threads: int) -> list[
     problems, column = Problems(), {name: i for i, name in enumerate(plan.sheet.samples)}
     for folder in FOLDERS:
         (out / folder).mkdir(parents=True, exist_ok=True)
+    references = {option: Path(address) for option, address in plan.files.items()} | fetch(plan)
 
     def read_one(sample: str) -> None:
         file, sites, values = Path(files[sample]), *(out / each / f"{column[sample]:05}.zip" for each in FOLDERS)
+        partner = plan.extra_files.get(sample, {}).get("partner")
+        given = Given(path=file, partner=Path(partner) if partner else None, files=references)
         try:
-            save_calls(sample, file, plan.settings.format, "cpg_sites" in plan.files, sites, values)
+            save_calls(sample, given, plan.settings.format, sites, values)
         except InputError as error:
             if plan.screens:
                 save_problem(sample, file, error.problems[0], sites, values)

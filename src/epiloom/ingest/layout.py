@@ -14,6 +14,7 @@ from epiloom.ingest import cuts, merging, qc
 from epiloom.ingest.cohort import Cohort, Plan, Source
 from epiloom.ingest.counts import depth_groups, enough
 from epiloom.ingest.merging import Merged, keep_sites, leave_out_sites, present
+from epiloom.ingest.placing import unmasked
 from epiloom.ingest.qc.checks import MIN_CPGS, MIN_PEERS
 from epiloom.ingest.references import note_empty_targets, read_references
 from epiloom.readers.stored import Stored, load_probes
@@ -56,16 +57,17 @@ def lay_out(plan: Plan, draft: Cohort, merged: Path, targets: Path, tallies: Seq
     (seen, deep, *passing), sizes = _in_half(plan, cohort, len(sites), tallies)
     # Groups may come from different arrays, and none should fail QC for the probes that its array lacks.
     large = [each for each, size in zip(passing, sizes, strict=True) if size >= MIN_PEERS and not cohort.run.counts]
-    checked = np.all([seen, *large], axis=0)
-    checked |= np.count_nonzero(checked) < MIN_CPGS
+    shown = unmasked(sites)
+    checked = np.all([seen, shown, *large], axis=0)
+    checked = shown if np.count_nonzero(checked) < MIN_CPGS else checked
     shallow = np.count_nonzero(deep) < MIN_DEEP * np.count_nonzero(seen)
 
     kept, parts = passing[0], []
-    cohort.n_cpgs = {"samples": len(sites), "reference": int(np.count_nonzero(kept))}
-    cohort.run.n_cpgs = len(sites)
+    cohort.n_cpgs = {"samples": int(np.count_nonzero(shown)), "reference": int(np.count_nonzero(kept & shown))}
+    cohort.run.n_cpgs = cohort.n_cpgs["samples"]
     if plan.needs_blocks:
         used = np.all(passing, axis=0) if plan.tests_regions else kept
-        _note_coverage(plan, cohort, sites, used)
+        _note_coverage(plan, cohort, keep_sites(sites, shown), used[shown])
         kept = kept if plan.screens else used
         parts = _save_parts(plan, cohort, keep_sites(sites, kept), used[kept], store.load(targets), out)
     chosen = qc.subset(sites := keep_sites(sites, checked))
@@ -90,6 +92,7 @@ def _begin(plan: Plan, samples: Sequence[Stored]) -> Cohort:
     formats = Counter(about.format for about in abouts)
     cohort.facts["format"] = ", ".join(f"{name} ({count:,})" for name, count in sorted(formats.items()))
     cohort.run.counts = any(about.kind == "counts" for about in abouts)
+    cohort.run.signals = any(about.signals for about in abouts)
     return cohort
 
 
@@ -128,7 +131,7 @@ def _save_parts(
     plan: Plan, cohort: Cohort, sites: pd.DataFrame, tested: Array, targets: Tables, out: Path
 ) -> list[list[int]]:
     """Returns the first and the stop row of each part."""
-    note_empty_targets(cohort, keep_sites(sites, tested), targets)
+    note_empty_targets(cohort, keep_sites(sites, tested & unmasked(sites)), targets)
     n_samples, spans = len(cohort.sheet.samples), []
     for number, (rows, part) in enumerate(cuts.parts(cuts.cut(sites, n_samples, plan, targets), n_samples), 1):
         store.save(out / "parts" / f"{number:05}.zip", part | {"sites": sites.iloc[rows], "tested": tested[rows]})

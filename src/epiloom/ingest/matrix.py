@@ -24,7 +24,7 @@ from epiloom.ingest.closing import close_cohort
 from epiloom.ingest.cohort import Cohort, Plan, Source
 from epiloom.ingest.cuts import BLOCK_VALUES, cut
 from epiloom.ingest.genome import Genome
-from epiloom.ingest.placing import place, place_probes
+from epiloom.ingest.placing import place, place_probes, unmasked
 from epiloom.ingest.references import References, fetch, note_empty_targets, read_references
 from epiloom.readers.arrays import NOT_CPG
 from epiloom.readers.columns import chromosomes, positions, report_rows
@@ -79,14 +79,17 @@ def _read(plan: Plan, spill: Spill, out: Path, threads: int) -> tuple[Genome, Ta
         )
 
     sites, site_of = _place(matrix, layout, references, cohort)
+    genome = whole = _in_order(matrix, sites, site_of, scale, settings.clip)
+    if not (shown := unmasked(sites)).all():
+        sites, renumbered = sites[shown], np.append(np.where(shown, np.cumsum(shown) - 1, -1), -1)
+        genome = _in_order(matrix, sites, renumbered[site_of], scale, settings.clip)
     note_empty_targets(cohort, sites, references.targets)
     references.save(out)
-    genome = _in_order(matrix, sites, site_of, scale, settings.clip)
     cohort.run.n_cpgs = len(sites)
     subset = genome.block(qc.subset(sites))
     _note_clipped(subset, cohort)
     close_cohort(plan, cohort, subset, (len(sites) - _present(matrix, genome)) / len(sites), out)
-    return genome, references.targets
+    return whole, references.targets
 
 
 def _check_detection(matrix: Matrix, problems: Problems) -> None:

@@ -42,7 +42,7 @@ class Merged:
         store.save(path, {"sites": self.sites, "probes": self.probes})
 
     def values(self, sample: Stored, counts: bool) -> Array:
-        return self._counts(sample) if counts else self._betas(sample)
+        return self._counts(sample) if counts else self.averaged(sample, "beta")
 
     def _counts(self, sample: Stored) -> Array:
         """The sample's methylated and all reads at each site, as two columns."""
@@ -51,10 +51,10 @@ class Merged:
             strands.add_counts(site_of, methylated, coverage, counts[rows])
         return counts
 
-    def _betas(self, sample: Stored) -> Array:
-        """The sample's beta at each site, with replicates averaged."""
+    def averaged(self, sample: Stored, field: str) -> Array:
+        """The sample's beta, intensity or detection p-value at each site, with replicates averaged."""
         beta = np.full(len(self.sites), np.nan, dtype=np.float32)
-        for rows, site_of, (values,) in self._placed(sample, "beta"):
+        for rows, site_of, (values,) in self._placed(sample, field):
             _average(site_of, values, beta[rows])
         return beta
 
@@ -67,7 +67,7 @@ class Merged:
                     site_of = site_of[pc.index_in(pa.array(names), pa.array(self.probes["probe"]))]
                 if not self.first_list:
                     self.first_list[sample.about.probes] = site_of
-            yield slice(None), site_of, [sample.probe_betas()]
+            yield slice(None), site_of, [sample.probe_values(field) for field in fields]
             return
         for chrom, rows in chromosome_rows(self.sites).items():
             if chrom in sample.about.pieces:

@@ -71,13 +71,17 @@ def place(
     masked[order] |= references.mask.covers(pd.DataFrame({"chrom": chrom[order], "pos": pos[order]}))
     if cohort.facts["mask"] != "none applied":
         cohort.facts["mask"] += f", which drops {(masked & keep).sum():,} CpGs"
+    spare = keep & masked & references.keep_masked
     _drop(keep, masked, "masked", names, cohort)
     if empty is not None:
         _drop(keep, empty, "missing in every sample", names, cohort)
-    order = order[keep[order]]
-    if not len(order):
+        spare &= ~empty
+    if not keep.any():
         reasons = ", ".join(f"{each.count:,} {each.reason}" for each in cohort.left_out if each.what == "CpGs")
         raise InputError(f"No CpG is left to analyse: {reasons}.")
+    if spare.any():  # none may be averaged into a probe that is not masked
+        spare[spare] = ~np.isin(along[spare], along[keep])
+    order = order[(keep | spare)[order]]
 
     starts = np.append(True, np.diff(along[order]) != 0)
     site_of = np.full(len(pos), -1)
@@ -86,11 +90,18 @@ def place(
         shared = np.flatnonzero(~starts | np.append(~starts[1:], False))
         rank = pc.rank(names.take(order[shared])).to_numpy()
         order[shared] = order[shared][np.lexsort([rank, site_of[order[shared]]])]
-        sites_shared = int(starts[shared].sum())
-        cohort.facts["replicates"] = f"{len(shared):,} rows that share a position, averaged into {sites_shared:,} CpGs"
+        if (shared := shared[keep[order[shared]]]).size:
+            into = f"averaged into {starts[shared].sum():,} CpGs"
+            cohort.facts["replicates"] = f"{len(shared):,} rows that share a position, {into}"
     first = order[starts]
     sites = pd.DataFrame({"chrom": chrom[first].remove_unused_categories(), "pos": pos[first].astype(np.int32)})
-    return sites.assign(probe=stems(names.take(first)).to_pandas()) if probes else sites, site_of
+    sites = sites.assign(probe=stems(names.take(first)).to_pandas()) if probes else sites
+    return sites.assign(masked=spare[first]) if spare.any() else sites, site_of
+
+
+def unmasked(sites: pd.DataFrame) -> Array:
+    """Marks the sites that QC and every engine see. The others are there for an engine that asked for them."""
+    return ~sites["masked"].to_numpy() if "masked" in sites else np.ones(len(sites), bool)
 
 
 def _drop(keep: Array, marked: Array, reason: str, names: pa.Array, cohort: Cohort) -> None:

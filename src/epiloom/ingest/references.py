@@ -32,6 +32,7 @@ class References:
     mask: Mask
     features: Tables
     targets: Tables  # the intervals of --regions or --within, under that name, or nothing
+    keep_masked: bool = False  # some engine asks for masked probes
 
     def save(self, out: Path) -> None:
         store.save(out / "targets.zip", self.targets)
@@ -96,7 +97,7 @@ def read_references(plan: Plan, cohort: Cohort, paths: dict[str, Path] | None = 
                 f"--within {settings.within} needs --{CLASSES[settings.within]}, or a manifest that marks them."
             )
         targets = features[settings.within].astype({"chrom": "str", "name": "str"})
-    return References(manifest, mask, features, {} if targets is None else {option: targets})
+    return References(manifest, mask, features, {} if targets is None else {option: targets}, plan.masked)
 
 
 def _read_intervals(path: Path, genome: str) -> pd.DataFrame:

@@ -71,7 +71,7 @@ def turn_all(cohort: Cohort, blocks: Sequence[Path], out: Path, threads: int) ->
 
 def _turn(cohort: Cohort, paths: Sequence[Path], out: Path) -> None:
     """`paths` are consecutive blocks, in order."""
-    blocks = [store.load_block(path) for path in paths]
+    blocks = [store.load_block(path, masked=True) for path in paths]
     strips = [block.values[first : first + STRIP] for block in blocks for first in range(0, len(block.values), STRIP)]
     (out / "pieces").mkdir(parents=True, exist_ok=True)
     for group, columns in enumerate(_groups(cohort)):

@@ -1,5 +1,6 @@
 """One sample's calls: read from the user's file, checked, and saved as `stored` describes."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from zipfile import ZipFile
@@ -11,9 +12,9 @@ import pyarrow as pa
 from epiloom.data import Array
 from epiloom.errors import InputError, PluginError
 from epiloom.readers.columns import chromosomes
-from epiloom.readers.reader import Calls, Reader
+from epiloom.readers.reader import BinaryReader, Calls, Given, Reader
 from epiloom.readers.rows import Rows
-from epiloom.readers.samples import choose
+from epiloom.readers.samples import choose, choose_binary
 from epiloom.readers.stored import About, member, save_probes
 from epiloom.readers.text import chunks
 from epiloom.support import store
@@ -23,6 +24,7 @@ from epiloom.support.problems import Problems
 
 HELD_ROWS = 2_000_000  # before they are written
 PARSERS = 2
+SIGNALS = "intensity", "detection"
 
 
 def save_problem(sample: str, file: Path, problem: str, sites: Path, values: Path) -> None:
@@ -30,13 +32,21 @@ def save_problem(sample: str, file: Path, problem: str, sites: Path, values: Pat
     store.save(sites, {"about": About(sample=sample, file=file.name, problem=problem).model_dump()})
 
 
-def save_calls(sample: str, file: Path, format: str | None, has_cpg_sites: bool, sites: Path, values: Path) -> None:
-    reader, rows = choose(file, format)
-    about = About(sample=sample, file=file.name, format=reader.name)
+def save_calls(sample: str, given: Given, format: str | None, sites: Path, values: Path) -> None:
+    file = given.path
+    about = About(sample=sample, file=file.name)
+    if binary := choose_binary(file):
+        about.format, batches = binary.name, _loaded(binary, given, about)
+    else:
+        reader, rows = choose(file, format)
+        about.format, batches = (
+            reader.name,
+            ahead(lambda chunk: _batch(reader, rows, *chunk), chunks(rows.body), PARSERS),
+        )
     held: list[pd.DataFrame] = []
     with ThreadPoolExecutor(1) as pool, ZipFile(sites, "w") as positions, ZipFile(values, "w") as fields:
         checksum = pool.submit(store.sha256, file)
-        for batch, known in ahead(lambda chunk: _batch(reader, rows, *chunk), chunks(rows.body), PARSERS):
+        for batch, known in batches:
             if not len(batch):
                 continue
             if about.kind is None:
@@ -44,7 +54,7 @@ def save_calls(sample: str, file: Path, format: str | None, has_cpg_sites: bool,
                 about.all_cytosines = about.kind == "counts" and _all_cytosines(batch)
             about.rows += len(batch)
             about.known &= known
-            _check(about, has_cpg_sites)
+            _check(about, "cpg_sites" in given.files)
             held.append(batch)
             if about.kind != "probes" and sum(map(len, held)) >= HELD_ROWS:
                 _write(positions, fields, held, about)
@@ -53,7 +63,9 @@ def save_calls(sample: str, file: Path, format: str | None, has_cpg_sites: bool,
         about.sha256 = checksum.result()
         if about.kind == "probes":
             probes = pd.concat(held)
-            _save(fields, "beta.npy", probes.pop("beta").to_numpy())
+            about.signals = "intensity" in probes
+            for field in probes.columns.intersection(["beta", *SIGNALS]):
+                _save(fields, f"{field}.npy", probes.pop(field).to_numpy())
             about.probes = save_probes(probes, values.parent)
         else:
             _write(positions, fields, held, about)
@@ -79,8 +91,17 @@ def _all_cytosines(batch: pd.DataFrame) -> bool:
     )
 
 
+def _loaded(reader: BinaryReader, given: Given, about: About) -> Iterator[tuple[pd.DataFrame, bool]]:
+    done = 0
+    for calls in reader.load(given):
+        count = len(calls.probe if calls.pos is None else calls.pos)
+        about.measures |= calls.measures
+        if count:
+            yield _checked(calls, np.arange(done + 1, done + 1 + count), about.file, reader.name, "record")
+        done += count
+
+
 def _batch(reader: Reader, rows: Rows, line: int, count: int, text: memoryview) -> tuple[pd.DataFrame, bool]:
-    """A chunk's useful rows in narrow types, and whether their positions are known to be those of the C."""
     columns, lines = rows.parse(reader.columns, line, count, text)
     if not len(lines):
         return pd.DataFrame(), True
@@ -89,10 +110,16 @@ def _batch(reader: Reader, rows: Rows, line: int, count: int, text: memoryview) 
     except Exception as error:
         fault = f"{type(error).__name__}: {error}"
         raise PluginError(f"Reader '{reader.name}' failed on {rows.body.path.name}: {fault}") from error
+    return _checked(calls, lines, rows.body.path.name, reader.name, "line")
+
+
+def _checked(calls: Calls, lines: Array, name: str, format: str, unit: str) -> tuple[pd.DataFrame, bool]:
+    """The useful rows in narrow types, and whether their positions are known to be those of the C."""
     keep = np.ones(len(lines), bool) if calls.keep is None else calls.keep
     table, faults = {}, {}
     if calls.probe is not None:
         table["probe"] = pd.Series(calls.probe).astype(str).array
+        table |= {key: each.astype(np.float32) for key in SIGNALS if (each := getattr(calls, key)) is not None}
     if calls.pos is not None:
         named = pd.Categorical(calls.chrom)
         chrom = chromosomes(pa.array(named.categories.astype(str)))[named.codes]
@@ -101,10 +128,10 @@ def _batch(reader: Reader, rows: Rows, line: int, count: int, text: memoryview) 
         faults["names no chromosome"] = chrom.codes < 0
         faults["has a position outside any chromosome"] = (calls.pos < 1) | (calls.pos > MAX_POSITION)
     values, bad = _values(calls)
-    problems, name = Problems(), rows.body.path.name
+    problems = Problems()
     for fault, marked in (faults | bad).items():
         where = lines[marked & keep] if marked.any() else lines[:0]
-        problems.add_some(name, (f"{name}, line {at}: {fault}, read as {reader.name}." for at in where), len(where))
+        problems.add_some(name, (f"{name}, {unit} {at}: {fault}, read as {format}." for at in where), len(where))
     problems.stop()
     batch = pd.DataFrame(table | values, copy=False)
     if calls.coverage is not None:

@@ -1,11 +1,13 @@
 """What a reader plugin offers: one layout of per-sample files. Public.
 
 The host opens the file, finds its delimiter and header, parses the columns, checks the values and names the line
-of any fault. A reader only says whether a file is its own, and what the columns mean.
+of any fault. A `Reader` only says whether a file is its own, and what the columns mean. A `BinaryReader` loads a file
+that is not a table, or a pair of files, by itself, and the host checks the values.
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from epiloom.data import Array
@@ -37,6 +39,12 @@ class Calls:
     coverage: Array | None = None
     beta: Array | None = None
     keep: Array | None = None  # False for the rows that are not 5mC at a CpG
+    # For an array's raw signals, with `probe` and `beta`:
+    intensity: Array | None = None  # methylated plus unmethylated
+    detection: Array | None = None  # p-values; `beta` is NaN where they failed
+    measures: Mapping[str, Any] = field(
+        default_factory=dict
+    )  # of the whole sample, for QC, as the IDAT reader gives them
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,3 +56,23 @@ class Reader:
     recognise: Callable[[Head], bool | None]
     columns: Mapping[int, type]  # to parse, by index from 0: int, float (NaN if missing), str (a Categorical), Name
     convert: Callable[..., Calls]  # from those columns, in the order given
+
+
+@dataclass(frozen=True, kw_only=True)
+class Given:
+    """One sample's files, and what the run says about them."""
+
+    path: Path
+    partner: Path | None = None  # the second file of a pair. It may not exist
+    files: Mapping[str, Path] = field(default_factory=dict)  # the run's own by option, such as manifest or cpg_sites
+    detection_p: float | None = None  # if the user chose one
+
+
+@dataclass(frozen=True, kw_only=True)
+class BinaryReader:
+    name: str
+    description: str
+    recognise: Callable[[str, bytes], bool]  # from the file's name, and its first kilobyte once decompressed
+    load: Callable[[Given], Iterable[Calls]]  # it raises `InputError` for a file that it cannot use
+    # From the sheet's address of a file, that of the second of its pair; None if it is not such a file.
+    partner: Callable[[str], str | None] = lambda address: None

@@ -6,15 +6,16 @@ from pathlib import Path
 
 from epiloom.errors import InputError, PluginError
 from epiloom.readers.headers import PROBE
-from epiloom.readers.reader import Reader
+from epiloom.readers.reader import BinaryReader, Reader
 from epiloom.readers.rows import Rows, find_rows
+from epiloom.readers.text import opened
 from epiloom.support import entry_points
 from epiloom.support.problems import listed
 
 
 @dataclass(frozen=True)
 class Offered:
-    readers: dict[str, Reader]
+    readers: dict[str, Reader | BinaryReader]
     broken: list[str]  # why plugins could not be used; told only to a run that finds no reader
 
 
@@ -41,12 +42,28 @@ def check_format(name: str | None) -> None:
         raise InputError(f"--format {name} is not a format of per-sample files. They are {known}.", *offered().broken)
 
 
+def binary_readers() -> list[BinaryReader]:
+    return [reader for reader in offered().readers.values() if isinstance(reader, BinaryReader)]
+
+
+def choose_binary(path: Path) -> BinaryReader | None:
+    with opened(path) as file:
+        start = file.read(1024)
+    return next((reader for reader in binary_readers() if reader.recognise(path.name, start)), None)
+
+
+def partner_of(address: str) -> str | None:
+    """The second file, if this is the first of a pair."""
+    return next(filter(None, (reader.partner(address) for reader in binary_readers())), None)
+
+
 def choose(path: Path, format: str | None) -> tuple[Reader, Rows]:
     """The reader that is sure of this file. `format` settles it where none is, or several are."""
     check_format(format)
     rows, broken = find_rows(path), list(offered().broken)
+    readers = {name: reader for name, reader in offered().readers.items() if isinstance(reader, Reader)}
     verdicts = {}
-    for name, reader in offered().readers.items():
+    for name, reader in readers.items():
         try:
             verdicts[name] = reader.recognise(rows.head)
         except InputError as error:
@@ -56,7 +73,7 @@ def choose(path: Path, format: str | None) -> tuple[Reader, Rows]:
     sure = [name for name, verdict in verdicts.items() if verdict]
     possible = sure + [name for name, verdict in verdicts.items() if verdict is None]
     if format in possible or len(sure) == 1:
-        return offered().readers[format if format in possible else sure[0]], rows
+        return readers[format if format in possible else sure[0]], rows
     if possible:
         options = " or ".join(f"--format {name} ({offered().readers[name].description})" for name in sure or possible)
         raise InputError(f"The layout of {path.name} cannot be told from its rows. If it is so, give {options}.")
@@ -71,4 +88,6 @@ def choose(path: Path, format: str | None) -> tuple[Reader, Rows]:
 
 def first_probes(path: Path, format: str | None) -> list[str]:
     """The first probes of a file that names them and gives no positions; otherwise none."""
+    if choose_binary(path):
+        return []
     return [row[0] for row in choose(path, format)[1].head.rows if PROBE.fullmatch(row[0])]

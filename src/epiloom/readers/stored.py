@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -37,6 +37,8 @@ class About(BaseModel):
     rows: int = 0
     pieces: dict[str, int] = {}  # by chromosome
     probes: str = ""  # the checksum of its list
+    measures: dict[str, Any] = {}  # what its reader measured, for QC
+    signals: bool = False  # it has intensities
 
 
 @dataclass(frozen=True)
@@ -66,9 +68,10 @@ class Stored:
     def probes(self) -> pd.DataFrame:
         return load_probes(self.values.with_stem(self.about.probes))
 
-    def probe_betas(self) -> Array:
+    def probe_values(self, field: str) -> Array:
+        """`beta`, `intensity` or `detection`, in the order of its probes. NaN if the file had none."""
         with np.load(self.values) as bundle:
-            return bundle["beta"]
+            return bundle[field] if field in bundle else np.full(self.about.rows, np.nan, np.float32)
 
 
 def open_calls(sites: Iterable[Path], values: Iterable[Path] = ()) -> list[Stored]:

@@ -106,7 +106,7 @@ def checksums(folder: Path, threads: int) -> dict[str, str]:
 
 def save_block(path: Path, block: Block, tested: Array | None = None) -> None:
     """`tested` marks the rows that region tests take, where the others are there for a screen."""
-    matrices = {"values": block.values, "coverage": block.coverage}
+    matrices = {"values": block.values, "coverage": block.coverage, "intensity": block.intensity}
     columns = {
         name: pa.FixedSizeListArray.from_arrays(pa.array(matrix.ravel()), matrix.shape[1])
         for name, matrix in matrices.items()
@@ -117,34 +117,48 @@ def save_block(path: Path, block: Block, tested: Array | None = None) -> None:
     _save_sites(path, block.sites, columns, {"scale": block.scale, "clip": block.clip})
 
 
-def load_block(path: Path, only_tested: bool = False) -> Block:
+def load_block(path: Path, only_tested: bool = False, masked: bool = False, signals: bool = False) -> Block:
+    """`masked` and `signals` are an engine's `Needs`."""
     sites, table, meta = _load_sites(path)
 
-    def matrix(name: str) -> Array:
+    def matrix(name: str) -> Any:
+        if name not in table.column_names:
+            return None
         column = _whole(table[name])
         return column.values.to_numpy().reshape(len(column), column.type.list_size)
 
-    coverage = matrix("coverage") if "coverage" in table.column_names else None
-    block = Block(sites, matrix("values"), meta["scale"], meta["clip"], coverage)
-    return block.take(np.flatnonzero(table["tested"])) if only_tested and "tested" in table.column_names else block
+    shown = np.ones(len(sites), bool) if masked or "masked" not in sites else ~sites.pop("masked").to_numpy()
+    if only_tested and "tested" in table.column_names:
+        shown &= np.asarray(table["tested"])
+    intensity = matrix("intensity") if signals else None
+    block = Block(sites, matrix("values"), meta["scale"], meta["clip"], matrix("coverage"), intensity=intensity)
+    return block if shown.all() else block.take(np.flatnonzero(shown))
 
 
 def save_samples(path: Path, samples: Sequence[Sample]) -> None:
     """Samples that share their sites: one sequenced sample, or a batch of a matrix's columns."""
-    columns = {f"beta{i}": pa.array(sample.beta) for i, sample in enumerate(samples)}
-    columns |= {f"coverage{i}": pa.array(each.coverage) for i, each in enumerate(samples) if each.coverage is not None}
+    columns = {
+        f"{name}{i}": pa.array(column)
+        for i, sample in enumerate(samples)
+        for name in ("beta", "coverage", "intensity")
+        if (column := getattr(sample, name)) is not None
+    }
     _save_sites(path, samples[0].sites, columns, {"problems": {sample.name: sample.problem for sample in samples}})
 
 
-def load_samples(path: Path) -> list[Sample]:
+def load_samples(path: Path, masked: bool = False, signals: bool = False) -> list[Sample]:
     sites, table, meta = _load_sites(path)
+    shown: Any = slice(None)
+    if "masked" in sites and not masked:
+        shown = ~sites.pop("masked").to_numpy()
+        sites = sites[shown].reset_index(drop=True)
 
-    def column(name: str) -> Any:
-        return _whole(table[name]).to_numpy() if name in table.column_names else None
+    def column(name: str, wanted: bool = True) -> Any:
+        return _whole(table[name]).to_numpy()[shown] if wanted and name in table.column_names else None
 
     return [
-        Sample(name, sites, column(f"beta{i}"), column(f"coverage{i}"), problem)
-        for i, (name, problem) in enumerate(meta["problems"].items())
+        Sample(name, sites, column(f"beta{i}"), column(f"coverage{i}"), why, intensity=column(f"intensity{i}", signals))
+        for i, (name, why) in enumerate(meta["problems"].items())
     ]
 
 
@@ -157,7 +171,7 @@ def _save_sites(path: Path, sites: pd.DataFrame, columns: dict[str, pa.Array], m
 def _load_sites(path: Path) -> tuple[pd.DataFrame, pa.Table, dict[str, Any]]:
     # Mapped, not read: a task pays only for the rows that it touches.
     table = pa.ipc.open_file(pa.memory_map(str(path))).read_all()
-    names = [name for name in ("chrom", "pos", "probe") if name in table.column_names]
+    names = [name for name in ("chrom", "pos", "probe", "masked") if name in table.column_names]
     sites = table.select(names).to_pandas(split_blocks=True, use_threads=False)
     return sites, table, json.loads(table.schema.metadata[b"epiloom"])
 
