@@ -11,8 +11,8 @@ An implementation lists only the arguments that it uses. Hooks run in threads an
 no state, and a result must not depend on where the blocks were cut.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 import pluggy
@@ -32,6 +32,9 @@ Kind = Literal["covariate", "finder", "region-test", "segmenter", "screen", "fol
 BedFile = Annotated[str | None, "bed"]  # arrives as files[option]: chrom, start, end, name, further columns
 # The first arrives at `epiloom_reopen`, and replaces training. Any other arrives as files[option], a Model.
 ModelFile = Annotated[str | None, "model"]
+# A table, workbook, R data or GMT file, as files[option]; or comma-separated names of `Engine.public`, as files[name].
+# That is the file's first table. Each worksheet or R object is also there, as files["option/title"].
+TableFile = Annotated[str | None, "table"]
 # For an option that is a list, as in `Annotated[list[int], Commas]`: it may be typed with commas.
 Commas = BeforeValidator(
     lambda value: (
@@ -47,6 +50,16 @@ class Options(BaseModel):
 
 
 @dataclass(frozen=True, kw_only=True)
+class PublicFile:
+    """Other people's data, which the host downloads once or finds under --mirror."""
+
+    url: str  # pinned to a commit or a release
+    sha256: str
+    credit: str  # what it is and whose, for the methods paragraph: "the blood panel of Reinius et al. (2012)"
+    terms: str  # its terms of use, shown before it is downloaded
+
+
+@dataclass(frozen=True, kw_only=True)
 class Engine:
     name: str  # as typed after --engines, and the same as the entry point's name
     kind: Kind
@@ -55,6 +68,7 @@ class Engine:
     contract: int  # the CONTRACT that the engine was written for, as a literal number
     options: type[Options] = Options
     subjects: bool = False  # a region test that honours --subject; others are refused with it
+    public: Mapping[str, PublicFile] = field(default_factory=dict)  # by a name in lower case that no option has
 
 
 class Needs(BaseModel):
@@ -69,6 +83,7 @@ class Needs(BaseModel):
     # Region test: those of `epiloom_detail`'s tables that are too large to join. Each is a *.tsv.gz, annotated and
     # written block by block, and `epiloom_report` does not see it.
     large_tables: list[str] = []
+    public: list[str] = []  # names from `Engine.public` to open, beside those that the options choose
     columns: list[str] = []  # covariate: the columns that it may give the design
     last: bool = False  # covariate: it runs after the others, and their columns are in its design
     tables: dict[str, list[str]] = {}  # follow-up: by file name, the columns that it reads of the engines' tables

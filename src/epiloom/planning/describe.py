@@ -30,7 +30,7 @@ def options(model: type[BaseModel]) -> list[Option]:
     for name, schema in model.model_json_schema()["properties"].items():
         field = model.model_fields[name]
         shape = schema.get("anyOf", [schema])[0]
-        is_file = any(tag in field.metadata for tag in ("file", "bed", "model"))
+        is_file = any(tag in field.metadata for tag in ("file", "bed", "model", "table"))
         described.append(
             Option(
                 name,
