@@ -1,0 +1,113 @@
+"""What screens share: who the controls are, how a sample meets a reference, and whether the two are of one kind."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+lazy from pandas import DataFrame
+
+from epiloom.contract import Run
+from epiloom.data import Array
+from epiloom.design import Design
+from epiloom.errors import InputError
+lazy from epiloom.intervals import chromosome_rows
+
+# A key is a chromosome's number above 32 bits of position. Stored references hold keys, so these never change.
+X, Y = 1000, 1001
+ELSEWHERE = 1002  # chrM and scaffolds, which are never scored
+DECLARED = ("tissue", "preprocessing")  # each is a screen's option, or a column of the sheet
+
+
+def chromosome_number(name: str) -> int:
+    bare = name.removeprefix("chr")
+    return int(bare) if bare.isdecimal() and int(bare) < X else {"X": X, "Y": Y}.get(bare, ELSEWHERE)
+
+
+def site_keys(sites: DataFrame) -> Array:
+    """Sorted integers, so that a sample meets a reference by position, whatever else its batch holds."""
+    keys = np.full(len(sites), ELSEWHERE << 32, dtype=np.int64)
+    for name, rows in chromosome_rows(sites).items() if len(sites) else []:
+        if (number := chromosome_number(name)) != ELSEWHERE:
+            keys[rows] = sites["pos"].to_numpy()[rows].astype(np.int64) + (number << 32)
+    return keys
+
+
+def chromosomes(keys: Array) -> Array:
+    numbers, index = np.unique(keys >> 32, return_inverse=True)
+    return np.array([f"chr{ {X: 'X', Y: 'Y'}.get(number, number) }" for number in numbers], dtype=str)[index]
+
+
+def positions(keys: Array) -> Array:
+    return keys & 0xFFFFFFFF
+
+
+def rows_at(wanted: Array, keys: Array) -> Array:
+    """The row of each wanted key among the sorted `keys`, or -1."""
+    if not len(keys):
+        return np.full(len(wanted), -1)
+    rows = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+    return np.where(keys[rows] == wanted, rows, -1)
+
+
+def values_at(values: Array, rows: Array) -> Array:
+    """These rows of `rows_at` in double precision, with NaN for the absent ones."""
+    taken = np.full((len(rows), *values.shape[1:]), np.nan)
+    taken[rows >= 0] = values[rows[rows >= 0]]
+    return taken
+
+
+def thinned(keys: Array, share: float) -> Array:
+    """Marks about this share of the keys, by their position alone and with no kernel to compile."""
+    return (positions(keys) * (5**0.5 - 1) / 2) % 1 < share
+
+
+def is_control(design: Design) -> Array:
+    marked = bool(design.levels) and design.roles.baseline is not None
+    return design.group == 0 if marked else np.zeros(len(design.x), dtype=bool)
+
+
+def check_controls(design: Design, engine: str, least: int) -> None:
+    """Refuse to build a reference from too few."""
+    if not (found := int(is_control(design).sum())):
+        raise InputError(f"{engine} needs controls (--phenotype and --baseline) or a stored --{engine}.reference.")
+    if found < least:
+        raise InputError(f"A reference for {engine} needs at least {least} controls, and the sheet gives {found}.")
+
+
+def declared(design: Design, options: Any, what: str) -> str | None:
+    """The one tissue or preprocessing that the option and the sheet's column declare, in lower case."""
+    column = next((cells for name, cells in design.sheet.columns.items() if name.casefold() == what), [])
+    option = getattr(options, what)
+    words = sorted({" ".join(cell.lower().split()) for cell in [option, *column] if cell})
+    if len(words) > 1:
+        raise InputError(f"The samples differ in {what} ({', '.join(words)}). A reference serves one: run them apart.")
+    if words and not option and None in column:
+        raise InputError(f"Sample '{design.samples[column.index(None)]}' has no value in column '{what}'.")
+    return words[0] if words else None
+
+
+def provenance(design: Design, options: Any, run: Run) -> dict[str, Any]:
+    """What a reference records of its samples."""
+    genome = run.genome.lower()
+    return {
+        "genome": {"grch37": "hg19", "grch38": "hg38"}.get(genome, genome),
+        "array": "sequencing" if run.counts else run.array,
+        **{what: declared(design, options, what) for what in DECLARED},
+    }
+
+
+def mismatches(stored: Mapping[str, Any], here: Mapping[str, Any], engine: str) -> list[str]:
+    """Why samples of the provenance `here` cannot be scored against a reference of the provenance `stored`."""
+    problems = [
+        f"The reference was built for {what} '{stored[what]}', but these samples are '{here[what]}'."
+        for what in ("genome", "array", *DECLARED)
+        if stored[what] and here[what] and stored[what] != here[what]
+    ]
+    if [stored["array"], here["array"]] in (["sequencing", None], [None, "sequencing"]):
+        problems.append("Sequenced samples and arrays cannot be scored against each other's references.")
+    return problems + [
+        f"The reference was built for {what} '{stored[what]}'. Declare these samples' {what} with --{engine}.{what} "
+        f"or a '{what}' column."
+        for what in DECLARED
+        if stored[what] and not here[what]
+    ]
