@@ -1,6 +1,12 @@
 """The reference cohorts of the region engines, as blocks."""
 
+from dataclasses import replace
+
+import numpy as np
+
 import epiloom
+from epiloom import simulate
+from epiloom.intervals import runs
 
 
 def reference_cohort(table, name):
@@ -19,3 +25,30 @@ def array_cohort(table, name):
     betas, sheet = table(f"arrays/{name}_beta", index_col=0), table(f"arrays/{name}_samples")
     sites = table("arrays/hm450_positions", usecols=["probe", "chrom", "pos"]).set_index("probe").loc[betas.index]
     return epiloom.make_block(sites.rename_axis("probe").reset_index(), betas[sheet["sample"]].to_numpy()), sheet
+
+
+def real_cohorts(table):
+    """Every real cohort of at least 20 people that has neighbouring CpGs, as a block."""
+    colon = table("segmentation/tcga_coad_chr21_hg19")
+    tumours = colon.filter(regex="-01A$").to_numpy()  # the normals come from the same people
+    return {
+        "blood": array_cohort(table, "blood_gse42861_variable")[0],
+        "blood, chrX": array_cohort(table, "blood_chrx")[0],
+        "colon tumours": epiloom.make_block(colon.assign(pos=colon["start"] + 1), tumours),
+        "cortex": replace(reference_cohort(table, "real")[0], clip=0.01),
+        "oesophagus": array_cohort(table, "esophagus_chr10")[0],
+    }
+
+
+def mixed_tissue(n_cpgs=6000, n_samples=100, seed=1):
+    """Simulated saliva: a second cell type, whose share is skewed, differs in half of the clusters of CpGs."""
+    rng = np.random.default_rng(seed)
+    cohort = simulate.cohort(n_cpgs, n_samples, seed, altered=0)
+    block = epiloom.make_block(cohort.sites, cohort.beta)
+    first, stop = runs(block.sites, 500)
+    level = np.nanmean(block.m(), axis=1)
+    shift = np.repeat(rng.gamma(2, 1.2, len(first)) * (rng.random(len(first)) < 0.5), stop - first)
+    other = epiloom.to_beta(block.m() - (shift * np.sign(level))[:, None])
+    share = rng.beta(0.6, 5, n_samples)
+    mixed = replace(block, values=((1 - share) * block.beta() + share * other).astype(np.float32))
+    return mixed.take(np.flatnonzero(block.sites["chrom"] != "chrX"))
