@@ -20,7 +20,7 @@ from epiloom.errors import InputError
 from epiloom.planning import describe
 from epiloom.planning.params import Params, merge
 from epiloom.planning.settings import Settings
-from epiloom.readers.spill import Spill
+from epiloom.readers.scratch import Scratch
 from epiloom.runtime import runner
 
 
@@ -31,9 +31,9 @@ def warm(names: Sequence[str], folder: Path) -> None:
         arrays(pairs=20).write(folder / "pairs", per_sample=True) | {"subject": "subject"},
         simulate.sequence(n_cpgs=6000, n_samples=12).write(folder / "reads"),
     ]
-    with closing(Spill(folder)) as spill:  # as only a large matrix would
-        spill.append(np.zeros(1))
-        spill.read_unmapped(np.arange(1), 1)
+    with closing(Scratch(folder)) as scratch:  # as only a large matrix would
+        scratch.append(np.zeros(1))
+        scratch.read_unmapped(np.arange(1), 1)
     engines = [name for name in names if plugins.load(name).engine.kind != "finder"]
     finder = Settings.model_fields["finder"].default
     runs = [cohort | {"engines": name} for name in engines for cohort in cohorts]

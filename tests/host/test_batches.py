@@ -12,7 +12,7 @@ from epiloom.ingest import matrix as ingest
 from epiloom.ingest.cohort import Cohort
 from epiloom.planning.params import merge
 from epiloom.planning.plan import plan
-from epiloom.readers import spill, text
+from epiloom.readers import scratch, text
 from epiloom.support import store
 
 
@@ -92,7 +92,7 @@ def test_a_matrix_gives_the_same_in_any_slabs_parts_and_groups(tmp_path, monkeyp
     ingest.ingest(run, tmp_path / "whole", 1)
 
     monkeypatch.setattr(text, "CHUNK_BYTES", 10_000)
-    monkeypatch.setattr(spill, "SLAB", 50_000)
+    monkeypatch.setattr(scratch, "FILE_BYTES", 50_000)
     monkeypatch.setattr(cuts, "PART_VALUES", 20_000)
     monkeypatch.setattr(cuts, "BATCH_VALUES", 7000)
     ingest.ingest(run, out := tmp_path / "apart", 2, apart=True)

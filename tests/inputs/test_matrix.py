@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from epiloom import to_m
-from epiloom.readers import layout, matrix, spill, text
+from epiloom.readers import layout, matrix, scratch, text
 from tests.ingesting import ingested, refusal
 
 
@@ -40,6 +40,8 @@ WRITERS = {
     "write.table": lambda beta, path: beta.to_csv(path, sep=" ", index_label=False, quoting=2, na_rep="NA"),
     "windows": lambda beta, path: beta.to_csv(path, lineterminator="\r\n", encoding="utf-8-sig"),
     "old mac": lambda beta, path: beta.to_csv(path, lineterminator="\r"),
+    "unicode text": lambda beta, path: beta.to_csv(path, sep="\t", encoding="utf-16"),
+    "excel on windows": lambda beta, path: beta.to_csv(path, lineterminator="\r\n", encoding="cp1252"),
     "title and empty rows": lambda beta, path: path.write_text("My betas\n\n" + beta.to_csv().replace("\n", "\n\n")),
     "trailing commas": lambda beta, path: path.write_text(beta.to_csv().replace("\n", ",,\n")),
     "exponents": lambda beta, path: beta.to_csv(path, float_format="%.3E"),
@@ -93,20 +95,21 @@ def test_a_probe_without_values_is_left_out_with_its_reason(study):
     st.sampled_from(["{!r}", "{:.3f}", "{:.16f}", "{:.17f}", "{:.18f}", "{:.20f}", "{:e}"]),
 )
 def test_numbers_are_those_that_python_reads(tmp_path_factory, values, form):
-    """A line's last cell takes the general path, and the others may take the short one."""
     folder = tmp_path_factory.mktemp("numbers")
     cells = [form.format(value) for value in values]
     (folder / "m.csv").write_text("probe,a,b\n" + "".join(f"cg{i:08},{cell},{cell}\n" for i, cell in enumerate(cells)))
-    read = matrix.read_matrix(layout.read_layout(folder / "m.csv", "hg19"), ["a", "b"], 0.01, spill.Spill(folder), 1)
+    read = matrix.read_matrix(
+        layout.read_layout(folder / "m.csv", "hg19"), ["a", "b"], 0.01, scratch.Scratch(folder), 1
+    )
     first, last = read.rows(np.arange(len(cells))).T
     np.testing.assert_array_equal(first, last)
     np.testing.assert_allclose(last, np.array(cells, dtype=float), rtol=1e-7, atol=1e-16)
 
 
 @pytest.mark.parametrize("way", ["tabs", "samples in rows"])
-def test_a_matrix_too_large_to_map_is_read_in_pieces(study, monkeypatch, way):
-    monkeypatch.setattr(spill, "MAPPED", 0)
-    monkeypatch.setattr(spill, "ONE_READ", 20)
+def test_a_matrix_too_large_to_map_is_read_in_chunks(study, monkeypatch, way):
+    monkeypatch.setattr(scratch, "MAPPED", 0)
+    monkeypatch.setattr(scratch, "ONE_READ", 20)
     WRITERS[way](study.beta.iloc[np.r_[50:80, 49:19:-1, :20]], study.path)
     study.holds(ingested(**study.options))
 
@@ -147,7 +150,6 @@ def test_one_sample_on_another_scale_is_refused(study):
         (lambda clean: gzip.compress(clean)[:-40], "cut short or damaged"),
         (lambda clean: zstd.compress(clean)[:-40], "cut short or damaged"),
         (lambda clean: zstd.compress(clean)[:4] + clean, "cut short or damaged"),
-        (lambda clean: clean.decode().encode("utf-16"), "not UTF-8 text"),
         (lambda clean: clean.partition(b"\n")[2], "has no header"),
         (lambda clean: clean.partition(b"\n")[0], "a header and no rows"),
         (lambda clean: clean[:-20], "row 81 has"),
@@ -159,9 +161,15 @@ def test_a_damaged_file_is_refused_with_the_cause(study, content, message):
     assert message in refusal(**study.options)
 
 
-@pytest.mark.parametrize(("module", "limit"), [(layout, "MAX_SAMPLES"), (matrix, "MAX_CPGS"), (text, "MAX_LINE_BYTES")])
+@pytest.mark.parametrize(("module", "limit"), [(layout, "MAX_SAMPLES"), (matrix, "MAX_CPGS")])
 def test_input_past_a_limit_is_refused(study, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 5)
+    assert "which is the limit" in refusal(**study.options)
+
+
+def test_an_endless_line_is_refused(study, monkeypatch):
+    monkeypatch.setattr(text, "MAX_LINE_BYTES", 1000)
+    study.path.write_text("probe," * 10_000)
     assert "which is the limit" in refusal(**study.options)
 
 

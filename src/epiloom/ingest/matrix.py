@@ -32,7 +32,7 @@ from epiloom.readers.headers import POSITION
 from epiloom.readers.layout import Layout, read_layout
 from epiloom.readers.matrix import Matrix, read_matrix
 from epiloom.readers.scales import WORDS, settle_scale
-from epiloom.readers.spill import Spill
+from epiloom.readers.scratch import Scratch
 from epiloom.support import store
 from epiloom.support.problems import Problems
 
@@ -41,8 +41,8 @@ MAX_FAILED = 0.5
 
 def ingest(plan: Plan, out: Path, threads: int, apart: bool = False) -> None:
     """If `apart`, only what must be done in one place, which is little more than to read the file once."""
-    with closing(Spill(out / "slabs" if apart else out, slabs=apart)) as spill:
-        genome, targets = _read(plan, spill, out, threads)
+    with closing(Scratch(out / "slabs" if apart else out, shared=apart)) as scratch:
+        genome, targets = _read(plan, scratch, out, threads)
         blocks = cut(genome.sites, len(plan.sheet.samples), plan, targets)
         if plan.needs_samples:
             store.save(out / "sites.zip", {"sites": genome.sites})
@@ -56,7 +56,7 @@ def ingest(plan: Plan, out: Path, threads: int, apart: bool = False) -> None:
         shutil.rmtree(out / "blocks")
 
 
-def _read(plan: Plan, spill: Spill, out: Path, threads: int) -> tuple[Genome, Tables]:
+def _read(plan: Plan, scratch: Scratch, out: Path, threads: int) -> tuple[Genome, Tables]:
     """Check and place the rows, and close the cohort. Returns the targets too."""
     settings, path = plan.settings, Path(plan.files["matrix"])
     cohort, problems, files = Cohort.begin(plan), Problems(), fetch(plan)
@@ -65,7 +65,7 @@ def _read(plan: Plan, spill: Spill, out: Path, threads: int) -> tuple[Genome, Ta
     with ThreadPoolExecutor(2) as pool:
         checksum, reading = pool.submit(store.sha256, path), pool.submit(read_references, plan, cohort, files)
         with problems.gathered():
-            matrix = read_matrix(layout, columns, settings.detection_p, spill, threads)
+            matrix = read_matrix(layout, columns, settings.detection_p, scratch, threads)
             _check_detection(matrix, problems)
             scale = settle_scale(matrix, settings.scale)
         with problems.gathered():
@@ -141,8 +141,8 @@ def _present(matrix: Matrix, genome: Genome) -> Array:
     """At how many sites each sample has a value. Only the rows that are dropped or averaged are read again."""
 
     def count(read: Callable[[Array], Array], rows: Array) -> Array:
-        strips = np.array_split(rows, 1 + len(rows) * len(matrix.samples) // BLOCK_VALUES)
-        return np.sum([(~np.isnan(read(strip))).sum(axis=0) for strip in strips], axis=0)
+        chunks = np.array_split(rows, 1 + len(rows) * len(matrix.samples) // BLOCK_VALUES)
+        return np.sum([(~np.isnan(read(chunk))).sum(axis=0) for chunk in chunks], axis=0)
 
     alone, others = np.diff(genome.offsets) == 1, np.ones(len(matrix.keys), dtype=bool)
     others[genome.rows[genome.offsets[:-1][alone]]] = False

@@ -34,7 +34,6 @@ def read_bed(path: Path) -> pd.DataFrame:
         order += range(len(order), min(width, MAX_COLUMNS))
         names += [f"column{i}" for i in range(len(names) + 1, len(order) + 1)]
         table = read_all(head.body(first), width, dict(zip(names, order, strict=False)))
-    table = table.filter(pc.invert(pc.match_substring_regex(table["chrom"].fill_null(""), r"^(track|browser)\b")))
 
     problems = Problems()
     chrom = chromosomes(table["chrom"])

@@ -16,7 +16,7 @@ from epiloom.readers.reader import BinaryReader, Calls, Given, Reader
 from epiloom.readers.rows import Rows
 from epiloom.readers.samples import choose, choose_binary
 from epiloom.readers.stored import About, member, save_probes
-from epiloom.readers.text import chunks
+from epiloom.readers.text import Chunk, chunks
 from epiloom.support import store
 from epiloom.support.limits import MAX_CPGS, MAX_POSITION, MAX_READS
 from epiloom.support.parallel import ahead
@@ -41,7 +41,7 @@ def save_calls(sample: str, given: Given, format: str | None, sites: Path, value
         reader, rows = choose(file, format)
         about.format, batches = (
             reader.name,
-            ahead(lambda chunk: _batch(reader, rows, *chunk), chunks(rows.body), PARSERS),
+            ahead(lambda chunk: _batch(reader, rows, chunk), chunks(rows.body), PARSERS),
         )
     held: list[pd.DataFrame] = []
     with ThreadPoolExecutor(1) as pool, ZipFile(sites, "w") as positions, ZipFile(values, "w") as fields:
@@ -101,8 +101,8 @@ def _loaded(reader: BinaryReader, given: Given, about: About) -> Iterator[tuple[
         done += count
 
 
-def _batch(reader: Reader, rows: Rows, line: int, count: int, text: memoryview) -> tuple[pd.DataFrame, bool]:
-    columns, lines = rows.parse(reader.columns, line, count, text)
+def _batch(reader: Reader, rows: Rows, chunk: Chunk) -> tuple[pd.DataFrame, bool]:
+    columns, lines = rows.parse(reader.columns, chunk)
     if not len(lines):
         return pd.DataFrame(), True
     try:
@@ -155,7 +155,7 @@ def _values(calls: Calls) -> tuple[dict[str, Array], dict[str, Array]]:
 
 
 def _write(positions: ZipFile, fields: ZipFile, held: list[pd.DataFrame], about: About) -> None:
-    """Add the held rows as a piece of each of their chromosomes, and let them go."""
+    """Add the held rows as a chunk of each of their chromosomes, and let them go."""
     if not held:
         return
     chrom = pd.api.types.union_categoricals([batch["chrom"].array for batch in held])

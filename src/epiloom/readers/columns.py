@@ -1,6 +1,6 @@
-"""Some columns of a long table, as text with line numbers: for manifests, masks, BED and GTF."""
+"""The one parser of tables: Arrow cuts a chunk into cells, which are then read as numbers, positions or names."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,32 +12,95 @@ from pyarrow import csv
 from epiloom.chromosomes import canonical, genome_order
 from epiloom.data import Array
 from epiloom.errors import InputError
-from epiloom.readers.text import MISSING, Body, chunks, not_text, split, trimmed
+from epiloom.readers.text import MISSING, NO_NUMBER, Body, Chunk, chunks, split, trimmed
 from epiloom.support.limits import MAX_CPGS, MAX_POSITION
 from epiloom.support.problems import Problems, quoted
 
 NOT_GIVEN = sorted({spelling for cell in MISSING for spelling in (cell, cell.upper())} | {"NaN"})
 NO_CHROMOSOME = {"chr0", "*", "MULTI", "Total", "TOTAL", "total"}  # unmapped, or a spreadsheet's last row
+REMARK = r'^[\s"]*([#!]|(track|browser)( |$))'
+
+
+def parse(
+    chunk: Chunk, body: Body, width: int, columns: Sequence[int], missing: Sequence[str] = (), quotes: bool = True
+) -> pa.Table:
+    """These columns as text, named by their indices, beside each row's `line` and its number of `cells`.
+
+    Empty cells beyond `width` are not counted. Cells among `missing` are null. Remarks and empty rows are left out.
+    """
+    names = [str(i) for i in sorted({0, *columns, *range(width, body.width)})]
+    all_names = list(map(str, range(body.width)))
+    uneven: dict[int, list[str]] = {}  # Arrow takes only rows of one length
+
+    def set_aside(row: csv.InvalidRow) -> str:
+        cells = split(row.text, body.delimiter) if quotes else row.text.split(body.delimiter)
+        if body.delimiter == "\t" and len(cells) < width and (len(cells) == 1 or len(row.text.split()) == width):
+            cells = row.text.split()  # typed by hand, with spaces for tabs
+        uneven[row.number - 1] = cells
+        return "skip" if len(uneven) * len(names) < 10**6 + 2 * len(chunk.text) else "error"
+
+    where = f"{body.path.name}, rows {chunk.lines[0]} to {chunk.lines[-1]}"
+    try:
+        table = csv.read_csv(
+            pa.BufferReader(pa.py_buffer(chunk.text)),
+            csv.ReadOptions(use_threads=False, block_size=len(chunk.text) + 1, column_names=all_names),
+            csv.ParseOptions(delimiter=body.delimiter, quote_char=quotes and '"', invalid_row_handler=set_aside),
+            csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=missing,
+                strings_can_be_null=bool(missing),
+                include_columns=names,
+                include_missing_columns=True,
+            ),
+        )
+    except pa.ArrowInvalid:
+        raise InputError(f"{where}: most have far fewer cells than the header's {width:,}.") from None
+    if len(table) + len(uneven) != len(chunk.lines):
+        raise InputError(f"{where}: a quote is not closed on its line.")
+    counts = np.full(len(table), min(width, body.width))
+    for i in range(width, body.width):
+        counts[_filled(table[str(i)])] = i + 1
+    if uneven:
+        rows = list(uneven.values())
+        added = {name: [row[int(name)] if int(name) < len(row) else "" for row in rows] for name in names}
+        order = np.argsort(np.append(np.delete(np.arange(len(chunk.lines)), list(uneven)), list(uneven)))
+        table = pa.concat_tables([table, pa.table(added)]).take(order)
+        counts = np.append(counts, [max(len(trimmed(row)), min(len(row), width)) for row in rows])[order]
+    return _without_remarks(table.append_column("line", [chunk.lines]).append_column("cells", [counts]))
+
+
+def _without_remarks(table: pa.Table) -> pa.Table:
+    first = pc.unique(table["0"])
+    if len(remarks := first.filter(pc.match_substring_regex(first, REMARK))):
+        table = table.filter(pc.invert(pc.is_in(table["0"], remarks)))
+    if not _filled(first).all():
+        table = table.filter(np.any([_filled(column) for column in table.columns[:-2]], axis=0))
+    return table
+
+
+def _filled(cells: pa.ChunkedArray | pa.Array) -> Array:
+    return np.asarray(pc.not_equal(stripped(cells), "").fill_null(False))
+
+
+def stripped(cells: pa.ChunkedArray | pa.Array) -> pa.ChunkedArray | pa.Array:
+    """Without the spaces around them, and the quotes that Arrow leaves after a space."""
+    return pc.utf8_trim(cells, ' \t"\xa0\u202f\ufeff')
 
 
 def read_columns(body: Body, width: int, wanted: Mapping[str, int], quotes: bool = True) -> Iterator[pa.Table]:
     """The wanted columns under their new names, null where missing, beside `line` and `cells`.
 
-    `cells` is 0 but for a row that has more than `width` of them. Comments and empty rows are left out.
+    `cells` is 0 but for a row that has more than `width` of them.
     """
-    for line, count, text in chunks(body):
-        if line > MAX_CPGS:
+    for chunk in chunks(body):
+        if chunk.lines[0] > MAX_CPGS:
             raise InputError(f"{body.path.name} has over {MAX_CPGS:,} rows, which is the limit.")
-        columns = sorted({0, *wanted.values()})
-        table = _regular(body, width, columns, text, quotes)
-        if table is None or len(table) != count:
-            table = _irregular(body, width, columns, text, quotes)
-        cells = {i: _missing_as_null(pc.utf8_trim_whitespace(table[str(i)])) for i in columns}
-        named = {name: cells[i] for name, i in wanted.items()}
-        table = pa.table(named | {"line": np.arange(line, line + count), "cells": table["cells"]})
-        keep = np.any([column.is_valid() for column in cells.values()], axis=0)
-        keep &= ~pc.starts_with(cells[0], "#").fill_null(False).to_numpy()
-        yield table if keep.all() else table.filter(keep)
+        table = parse(chunk, body, width, list(wanted.values()), NOT_GIVEN, quotes)
+        cells = {name: (stripped if quotes else pc.utf8_trim_whitespace)(table[str(i)]) for name, i in wanted.items()}
+        cells = {name: pc.if_else(pc.is_in(each, pa.array(NOT_GIVEN)), None, each) for name, each in cells.items()}
+        counts = table["cells"].to_numpy()
+        yield pa.table(cells | {"line": table["line"], "cells": counts * (counts > width)})
 
 
 def read_all(body: Body, width: int, wanted: Mapping[str, int]) -> pa.Table:
@@ -45,46 +108,6 @@ def read_all(body: Body, width: int, wanted: Mapping[str, int]) -> pa.Table:
     if not parts:
         raise InputError(f"{body.path.name} has no rows.")
     return pa.concat_tables(parts).combine_chunks()
-
-
-def _regular(body: Body, width: int, columns: list[int], text: memoryview, quotes: bool) -> pa.Table | None:
-    """By Arrow, unless the rows differ in length."""
-    try:
-        table = csv.read_csv(
-            pa.BufferReader(text),
-            csv.ReadOptions(column_names=[str(i) for i in range(width)], use_threads=False, block_size=len(text) + 1),
-            csv.ParseOptions(delimiter=body.delimiter, quote_char=quotes and '"', ignore_empty_lines=False),
-            csv.ConvertOptions(
-                include_columns=[str(i) for i in columns], column_types={str(i): pa.string() for i in columns}
-            ),
-        )
-    except pa.ArrowInvalid:
-        return None
-    if quotes and any(pc.any(pc.starts_with(column, ' "')).as_py() for column in table.columns):
-        return None
-    return table.append_column("cells", pa.array(np.zeros(len(table), np.int64)))
-
-
-def _irregular(body: Body, width: int, columns: list[int], text: memoryview, quotes: bool) -> pa.Table:
-    try:
-        lines = str(text, "utf-8").split("\n")[:-1]
-    except UnicodeDecodeError:
-        raise not_text(body.path) from None
-    delimiter = body.delimiter
-    rows = [
-        line.split(delimiter) if delimiter != " " and not (quotes and '"' in line) else split(line, delimiter)
-        for line in lines
-    ]
-    if delimiter == "\t":  # a row added by hand, with spaces for tabs
-        rows = [row[0].split() if len(row) == 1 else row for row in rows]
-    cells = [len(trimmed([cell.strip() for cell in row])) if len(row) > width else 0 for row in rows]
-    table = {str(i): pa.array([row[i] if i < len(row) else "" for row in rows], pa.string()) for i in columns}
-    return pa.table(table | {"cells": [count if count > width else 0 for count in cells]})
-
-
-def _missing_as_null(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    missing = pc.is_in(column, pa.array(NOT_GIVEN))
-    return pc.if_else(missing, None, column) if pc.any(missing).as_py() else column
 
 
 def report_rows(
@@ -99,11 +122,26 @@ def report_rows(
     problems.add_some(path.name, messages, len(rows))
 
 
+def numbers(cells: pa.ChunkedArray | pa.Array, percent: float = 0.01) -> tuple[Array, Array]:
+    """Numbers, NaN where missing or faulty, and which are faulty. `percent` is the worth of 1%."""
+    try:
+        return cells.cast(pa.float64()).to_numpy(zero_copy_only=False), np.zeros(len(cells), bool)
+    except pa.ArrowInvalid:
+        cells = pc.utf8_lower(stripped(cells)).fill_null("")
+    plain = pc.replace_substring(pc.replace_substring(cells, ",", "."), "\N{MINUS SIGN}", "-")
+    plain = pc.utf8_rtrim(plain, "% \xa0\u202f")
+    valid = pc.match_substring_regex(plain, r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)$")
+    values = pc.if_else(valid, plain, None).cast(pa.float64()).to_numpy(zero_copy_only=False)
+    faulty = ~np.asarray(pc.or_(valid, pc.is_in(cells, pa.array(NO_NUMBER))))
+    return np.where(pc.ends_with(cells, "%"), values * percent, values), faulty
+
+
 def positions(cells: pa.ChunkedArray | pa.Array) -> tuple[Array, Array]:
     """Whole numbers, -1 where missing or faulty, and which are faulty. R may write 100000 as 1e+05."""
     try:
-        numbers = cells.cast(pa.int64()).fill_null(-1).to_numpy()
+        values = cells.cast(pa.int64()).fill_null(-1).to_numpy()
     except pa.ArrowInvalid:
+        cells = stripped(cells)
         grouped = pc.match_substring_regex(cells, r"^\d{1,3}([,' \x{a0}\x{202f}]\d{3})+$|^\d{1,3}(\.\d{3}){2,}$")
         plain = pc.if_else(grouped, pc.replace_substring_regex(cells, r"\D", ""), cells)
         # R's 1e+05 is exact. A spreadsheet's 1.23E+08 has lost digits, unless it has as many as its power.
@@ -112,9 +150,9 @@ def positions(cells: pa.ChunkedArray | pa.Array) -> tuple[Array, Array]:
         exact = (
             pc.replace_substring(pc.if_else(whole, plain, None), ",", ".").cast(pa.float64()).fill_null(-1).to_numpy()
         )
-        numbers = np.where(exact % 1 == 0, np.minimum(exact, MAX_POSITION + 1), -1).astype(np.int64)
-    faulty = ((numbers < 0) & np.asarray(cells.is_valid())) | (numbers > MAX_POSITION)
-    return np.where(faulty, -1, numbers), faulty
+        values = np.where(exact % 1 == 0, np.minimum(exact, MAX_POSITION + 1), -1).astype(np.int64)
+    faulty = ((values < 0) & np.asarray(cells.is_valid())) | (values > MAX_POSITION)
+    return np.where(faulty, -1, values), faulty
 
 
 def encoded(cells: pa.ChunkedArray | pa.Array) -> tuple[Array, list[str]]:

@@ -20,7 +20,7 @@ def read_cpg_sites(path: Path) -> dict[str, Array]:
         raise InputError(f"{path.name} is not a BED file: it needs a chromosome, a start from 0 and an end.")
     parts = defaultdict(list)
     for chunk in chunks(rows.body):
-        (chrom, start, end), lines = rows.parse({0: str, 1: int, 2: int}, *chunk)
+        (chrom, start, end), lines = rows.parse({0: str, 1: int, 2: int}, chunk)
         if len(bad := lines[(start < 0) | (end <= start) | (end > start + 2)]):
             raise InputError(f"{path.name}, line {bad[0]}: a CpG must end one or two bases after its start.")
         for code, name in enumerate(chrom.categories):

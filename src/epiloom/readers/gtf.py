@@ -24,12 +24,11 @@ def read_gtf(path: Path, genome: str) -> Tables:
     """`genes`, `promoters` and `exons`, each as `chrom start end name`."""
     head = peek(path)
     check_named_build(path, genome, " ".join(filter(is_comment, head.lines)))
-    body = Body(path, "\t", 1, 0, head.body(0).bare_returns)
+    body = Body(path, "\t", 1, 9)
     parts = [_records(part) for part in read_columns(body, len(COLUMNS) + 3, COLUMNS, quotes=False)]
-    table = pa.concat_tables(parts)
-    if not len(table):
+    if not sum(map(len, parts)):
         raise InputError(f"{path.name} is not a GTF file: it has no gene, transcript or exon in tab-separated rows.")
-    problems = Problems()
+    table, problems = pa.concat_tables(parts), Problems()
     start, end = positions(table["start"])[0] - 1, positions(table["end"])[0]
     report_rows(path, table, start < 0, "start", "4", "is not a position", problems)
     report_rows(path, table, end <= start, "end", "5", "is not a position at or beyond the start", problems)

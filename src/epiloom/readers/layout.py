@@ -1,7 +1,9 @@
 """How a matrix is laid out, from its first rows: which columns name the CpGs, and which hold samples."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,7 @@ lazy import pyarrow.parquet as pq
 
 from epiloom.errors import InputError
 from epiloom.readers.headers import POSITION, Table, is_key, position_columns, probe_column, table_at
-from epiloom.readers.text import NO_NUMBER, Body, Head, chunks, estimate_lines, is_comment, not_text, peek, split
+from epiloom.readers.text import NO_NUMBER, Body, Head, estimate_lines, is_comment, lines, peek, split
 from epiloom.support.limits import MAX_SAMPLES
 from epiloom.support.problems import listed
 
@@ -54,15 +56,15 @@ class Layout:
         if self.parquet:
             cells = open_parquet(body.path).read([self.table.header[column]])[0].to_pylist()
             return [str(cell) for cell in cells]
-        names = []
-        for _, _, text in chunks(body):
-            try:
-                starts = [line[:1000] for line in str(text, "utf-8").split("\n") if not is_comment(line)]
-            except UnicodeDecodeError:
-                raise not_text(body.path) from None
-            names += [row[column] for row in (split(start, body.delimiter) for start in starts) if any(row[column:])]
-            _check_count(body.path, len(names))
+        starts = (split(line[:1000], body.delimiter) for _, line in self.sample_lines())
+        names = list(islice((row[column] for row in starts if any(row[column:])), MAX_SAMPLES + 1))
+        _check_count(body.path, len(names))
         return names
+
+    def sample_lines(self) -> Iterator[tuple[int, str]]:
+        """With samples in rows, each line below the header with its number."""
+        numbered = islice(enumerate(lines(self.table.body.path), 1), self.table.body.line - 1, None)
+        return ((number, line) for number, line in numbered if line.strip() and not is_comment(line))
 
     def estimate_cpgs(self) -> int:
         if self.samples_in_rows:
@@ -118,7 +120,7 @@ def _parquet_head(path: Path) -> Table:
     file = open_parquet(path)
     batch = next(file.iter_batches(20), None)
     cells = [["" if cell is None else str(cell) for cell in column.to_pylist()] for column in batch or []]
-    return Table(file.schema_arrow.names, [list(row) for row in zip(*cells, strict=True)], Body(path, "", 1, 0, False))
+    return Table(file.schema_arrow.names, [list(row) for row in zip(*cells, strict=True)], Body(path, "", 1, 0))
 
 
 def _text_head(head: Head) -> Table:

@@ -1,9 +1,9 @@
 """A matrix's values, streamed to disk in the file's order."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 from functools import partial
-from operator import call
 from pathlib import Path
 
 import numpy as np
@@ -12,25 +12,26 @@ import pyarrow.compute as pc
 
 from epiloom.data import Array
 from epiloom.errors import InputError
+from epiloom.readers.columns import NOT_GIVEN, numbers, parse, stripped
 from epiloom.readers.layout import Layout, open_parquet
-from epiloom.readers.numbers import KEY, SKIP, parse_lines
 from epiloom.readers.scales import Extent
-from epiloom.readers.spill import Spill
-from epiloom.readers.text import NO_NUMBER, chunks, is_comment, not_text, split, trimmed
+from epiloom.readers.scratch import Scratch
+from epiloom.readers.text import Chunk, chunks, split, trimmed
 from epiloom.support.limits import MAX_CPGS
 from epiloom.support.parallel import ahead
 from epiloom.support.problems import MAX_PER_FILE, Problems, quoted
 
-PART_VALUES = 2_000_000
+CHUNK_VALUES = 2_000_000
 MAX_PARSERS = 4  # one thread's decompression cannot feed more
 
 
 @dataclass
-class Part:
-    keys: pa.Array  # each row's key cells, in the order of the file's columns, each followed by a tab
-    lines: Array  # each row's number in the file
+class Values:
+    """A chunk's rows."""
+
+    keys: pa.Table  # the layout's key columns as text, and `line`
     values: Array
-    problems: Sequence[str] = ()
+    problems: list[str] = field(default_factory=list)
     failed: int = 0  # values masked by their detection p-value
 
 
@@ -44,167 +45,133 @@ class Matrix:
     empty: Array  # the rows without a value
     extent: Extent
     failed: int
-    spill: Spill
+    scratch: Scratch
 
     def rows(self, rows: Array) -> Array:
-        return self.spill.read(rows * len(self.samples), len(self.samples))
+        return self.scratch.read(rows * len(self.samples), len(self.samples))
 
 
-def read_matrix(layout: Layout, samples: Sequence[str], detection_p: float, spill: Spill, threads: int) -> Matrix:
+def read_matrix(layout: Layout, samples: Sequence[str], detection_p: float, scratch: Scratch, threads: int) -> Matrix:
     """This thread decompresses, others parse, and one writes."""
     if layout.samples_in_rows:
-        parts = _turned(layout, samples, spill.folder, threads)
+        read = _transposed(layout, samples, scratch.folder, threads)
     else:
         column = dict(layout.columns)
         tested = [i for i, name in enumerate(samples) if name in layout.detection]
         wanted = [column[name] for name in samples] + [layout.detection[samples[i]] for i in tested]
-        parts = (_detected(part, len(samples), tested, detection_p) for part in _parts(layout, wanted, threads))
-    extent, failed = Extent(len(samples)), 0
-    keys, lines, empty = [], [], []
+        read = (_detected(chunk, len(samples), tested, detection_p) for chunk in _values(layout, wanted, threads))
+    extent = Extent(len(samples))
 
-    def written(part: Part) -> Part:
-        spill.append(part.values)
-        empty.append(extent.add(part.values))
-        return part
+    def write(chunk: Values) -> tuple[pa.Table, Array, int]:
+        scratch.append(chunk.values)
+        return chunk.keys, extent.add(chunk.values), chunk.failed
 
-    for part in ahead(written, parts, 1):
-        keys.append(part.keys)
-        lines.append(part.lines)
-        failed += part.failed
+    written = list(ahead(write, read, 1))
     if not extent.present.any():
         raise InputError(f"{layout.table.name} has no values for the sheet's samples.")
-    names = ["probe"] if layout.samples_in_rows else sorted(layout.keys, key=layout.keys.__getitem__)
-    cells = pc.split_pattern(pa.chunked_array(keys).combine_chunks(), "\t")
-    table = {name: pc.list_element(cells, i) for i, name in enumerate(names)} | {"line": np.concatenate(lines)}
-    return Matrix(layout.table.name, samples, pa.table(table), np.concatenate(empty), extent, failed, spill)
+    keys, empty, failed = zip(*written, strict=True)
+    table = pa.concat_tables(keys).combine_chunks()
+    return Matrix(layout.table.name, samples, table, np.concatenate(empty), extent, sum(failed), scratch)
 
 
-def _detected(part: Part, count: int, tested: list[int], most: float) -> Part:
+def _detected(chunk: Values, count: int, tested: list[int], most: float) -> Values:
     """Without the columns of detection p-values, and without the values that they fail."""
     if not tested:
-        return part
-    values = part.values[:, :count].copy()
+        return chunk
+    values = chunk.values[:, :count].copy()
     failed = np.zeros(values.shape, bool)
-    failed[:, tested] = part.values[:, count:] > np.float32(most)
+    failed[:, tested] = chunk.values[:, count:] > np.float32(most)
     values[failed] = np.nan
-    return Part(part.keys, part.lines, values, failed=int(failed.sum()))
+    return replace(chunk, values=values, failed=int(failed.sum()))
 
 
-def _turned(layout: Layout, samples: Sequence[str], scratch: Path, threads: int) -> Iterator[Part]:
-    """A matrix with samples in rows, as parts of one with CpGs in rows."""
-    spill, names = Spill(scratch), []
-    for part in _parts(layout, [column for _, column in layout.columns], threads):
-        spill.append(part.values)
-        names += [key.removesuffix("\t") for key in part.keys.to_pylist()]
-    row = {name: i for i, name in enumerate(names)}
-    starts, step = np.array([row[name] for name in samples]) * len(layout.columns), 1 + PART_VALUES // len(samples)
-    for first in range(0, len(layout.columns), step):
-        keys = pa.array([name for name, _ in layout.columns[first : first + step]])
-        yield Part(keys, np.zeros(len(keys), np.int64), spill.read(starts + first, len(keys)).T)
-    spill.close()
+def _transposed(layout: Layout, samples: Sequence[str], folder: Path, threads: int) -> Iterator[Values]:
+    """A matrix with samples in rows, as chunks of one with CpGs in rows."""
+    with closing(Scratch(folder)) as scratch:
+        names = []
+        for chunk in _values(layout, [column for _, column in layout.columns], threads):
+            scratch.append(chunk.values)
+            names += chunk.keys["sample"].to_pylist()
+        row = {name: i for i, name in enumerate(names)}
+        starts, step = np.array([row[name] for name in samples]) * len(layout.columns), 1 + CHUNK_VALUES // len(samples)
+        for first in range(0, len(layout.columns), step):
+            probes = [name for name, _ in layout.columns[first : first + step]]
+            keys = pa.table({"probe": probes, "line": np.zeros(len(probes), np.int64)})
+            yield Values(keys, scratch.read(starts + first, len(probes)).T)
 
 
-def _parts(layout: Layout, wanted: list[int], threads: int) -> Iterator[Part]:
+def _values(layout: Layout, wanted: list[int], threads: int) -> Iterator[Values]:
     """The wanted columns, in that order. Stops at the end if a row was faulty, or sooner if many were."""
     name, problems, rows = layout.table.name, Problems(), 0
-    work = (_parquet_work if layout.parquet else _text_work)(layout, wanted)
-    for part in ahead(call, work, min(threads, MAX_PARSERS)):
-        problems += part.problems
-        rows += len(part.lines)
+    if layout.parquet:
+        read = _from_parquet(layout, wanted)
+    elif layout.samples_in_rows:
+        read = _from_sample_rows(layout, wanted)
+    else:
+        read = ahead(partial(_from_text, layout, wanted), chunks(layout.table.body), min(threads, MAX_PARSERS))
+    for chunk in read:
+        problems += chunk.problems
+        rows += len(chunk.keys)
         if len(problems) > MAX_PER_FILE:
             raise InputError(*problems[:MAX_PER_FILE], f"{name} has more problems; reading stopped here.")
         if rows > MAX_CPGS:
             raise InputError(f"{name} has over {MAX_CPGS:,} rows, which is the limit.")
-        yield part
+        yield chunk
     problems.stop()
 
 
-def _text_work(layout: Layout, wanted: list[int]) -> Iterator[Callable[[], Part]]:
-    slots = np.full(len(layout.table.header), SKIP, np.int32)
-    slots[list(layout.keys.values())] = KEY
-    slots[wanted] = np.arange(len(wanted))
-    for line, count, text in chunks(layout.table.body):
-        if count * len(wanted) <= 2 * len(text):
-            yield partial(_parse, layout, slots, np.arange(line, line + count), np.frombuffer(text, np.uint8))
-        else:  # mostly empty lines, which must not each take a row of memory
-            full = [(number, each) for number, each in enumerate(bytes(text).split(b"\n"), line) if each.strip()]
-            step = 1 + PART_VALUES // len(wanted)
-            for some in (full[first : first + step] for first in range(0, len(full), step)):
-                joined = np.frombuffer(b"".join(each + b"\n" for _, each in some), np.uint8)
-                yield partial(_parse, layout, slots, np.array([number for number, _ in some]), joined)
+def _from_text(layout: Layout, wanted: list[int], chunk: Chunk) -> Values:
+    table = parse(chunk, layout.table.body, len(layout.table.header), [*layout.keys.values(), *wanted], NOT_GIVEN)
+    keys = {name: stripped(table[str(i)]).fill_null("") for name, i in layout.keys.items()}
+    cells = pa.chunked_array([part for i in wanted for part in table[str(i)].chunks], pa.string())
+    return _checked(layout, wanted, pa.table(keys | {"line": table["line"]}), table["cells"].to_numpy(), cells)
 
 
-def _parse(layout: Layout, slots: Array, lines: Array, text: Array) -> Part:
-    values = np.empty((len(lines), slots.max() + 1), np.float32)
-    keys, odd = parse_lines(text, layout.table.body.delimiter, slots, values)
-    if not odd.any():
-        return Part(keys, lines, values)
-    try:
-        texts = str(text.data, "utf-8").split("\n")
-    except UnicodeDecodeError:
-        raise not_text(layout.table.body.path) from None
-    problems: list[str] = []
-    mended = [
-        _parse_odd(layout, slots, texts[row], lines[row], values[row], problems)
-        if len(problems) <= MAX_PER_FILE
-        else None
-        for row in np.flatnonzero(odd)
+def _from_sample_rows(layout: Layout, wanted: list[int]) -> Iterator[Values]:
+    """A row at a time, since a table of a million columns would cost Arrow minutes and gigabytes."""
+    width, columns = len(layout.table.header), pa.array(wanted)
+    for line, text in layout.sample_lines():
+        if any(row := split(text, layout.table.body.delimiter)):
+            count = max(len(trimmed(row)), min(len(row), width))
+            row += [""] * (width - len(row))
+            keys = pa.table({"sample": [row[layout.keys["sample"]]], "line": [line]})
+            cells = pa.array([None if cell in ("", "NA") else cell for cell in row], pa.string()).take(columns)
+            yield _checked(layout, wanted, keys, np.array([count]), cells)
+
+
+def _checked(layout: Layout, wanted: list[int], keys: pa.Table, counts: Array, cells: pa.ChunkedArray) -> Values:
+    """`cells` holds the wanted columns one after another, and `counts` the number of cells in each row."""
+    header, lines, where = layout.table.header, keys["line"], f"{layout.table.name}, row"
+    values, faulty = (each.reshape(len(wanted), len(keys)).T for each in numbers(cells))
+    even, most = counts == len(header), MAX_PER_FILE + 1
+    problems = [
+        f"{where} {lines[row]} has {counts[row]} cells, but the header has {len(header)}."
+        for row in np.flatnonzero(~even)[:most]
     ]
-    keys = pc.replace_with_mask(keys, pa.array(odd), pa.array(mended, pa.string()))
-    kept = keys.is_valid().to_numpy(zero_copy_only=False)
-    return Part(keys.filter(kept), lines[kept], values[kept], problems)
+    for row, i in np.argwhere(faulty & even[:, None])[:most] if faulty.any() else []:
+        cell = quoted(str(cells[i * len(keys) + row]))
+        problems.append(f"{where} {lines[row]}, column {quoted(header[wanted[i]])}: {cell} is not a number.")
+    if len(layout.keys) == 1:
+        unnamed = np.flatnonzero(np.asarray(pc.equal(keys[0], "")) & even)[:most]
+        problems += [f"{where} {lines[row]} has values, but does not say what they belong to." for row in unnamed]
+    with np.errstate(over="ignore"):
+        return Values(keys, values.astype(np.float32, order="C"), problems)
 
 
-def _parse_odd(layout: Layout, slots: Array, text: str, line: int, values: Array, problems: list[str]) -> str | None:
-    """Fill `values` and return the row's key; None for a remark, an empty row or a faulty one."""
-    header, where = layout.table.header, f"{layout.table.name}, row {line}"
-    cells = split(text, layout.table.body.delimiter)
-    if is_comment(text) or not any(cells):
-        return None
-    if len(cells) < len(header) or len(trimmed(cells)) > len(header):
-        problems.append(f"{where} has {len(cells)} cells, but the header has {len(header)}.")
-        return None
-    for column, (slot, cell) in enumerate(zip(slots.tolist(), cells, strict=False)):
-        if slot >= 0:
-            try:
-                values[slot] = _number(cell)
-            except ValueError:
-                problems.append(f"{where}, column {quoted(header[column])}: {quoted(cell)} is not a number.")
-    keys = [cells[column].replace("\t", " ") for column in sorted(layout.keys.values())]
-    if not any(keys):
-        problems.append(f"{where} has values, but does not say what they belong to.")
-    return "".join(f"{key}\t" for key in keys)
-
-
-def _number(cell: str) -> float:
-    if cell.lower() in NO_NUMBER:
-        return np.nan
-    if "_" in cell:  # which `float` would skip
-        raise ValueError
-    plain = cell.removesuffix("%").replace(",", ".").replace("\N{MINUS SIGN}", "-")
-    number = float(plain) / (100 if cell.endswith("%") else 1)
-    return number if np.isinf(number) else float(np.clip(number, -1e38, 1e38))
-
-
-def _parquet_work(layout: Layout, wanted: list[int]) -> Iterator[Callable[[], Part]]:
-    header, path = layout.table.header, layout.table.body.path
-    keys, names = [header[i] for i in sorted(layout.keys.values())], [header[i] for i in wanted]
-
-    def part(batch: pa.RecordBatch, line: int) -> Part:
-        values = np.empty((len(names), len(batch)), np.float32)
-        columns = dict(zip(batch.schema.names, batch.columns, strict=True))
-        for i, name in enumerate(names):
-            try:
-                values[i] = columns[name].cast(pa.float32(), safe=False).to_numpy(zero_copy_only=False)
-            except pa.ArrowException as error:
-                raise InputError(f"{path.name}, column {quoted(name)} does not hold numbers ({error}).") from None
-        text = pc.binary_join_element_wise(*(columns[key].cast(pa.string()).fill_null("") for key in keys), "", "\t")
-        return Part(text, np.arange(line, line + len(batch)), np.ascontiguousarray(values.T))
-
-    line = 1
+def _from_parquet(layout: Layout, wanted: list[int]) -> Iterator[Values]:
+    header, path, line = layout.table.header, layout.table.body.path, 1
+    names = [header[i] for i in [*wanted, *layout.keys.values()]]
     try:
-        for batch in open_parquet(path).iter_batches(max(1000, PART_VALUES // len(names)), columns=keys + names):
-            yield partial(part, batch, line)
+        for batch in open_parquet(path).iter_batches(max(1000, CHUNK_VALUES // len(names)), columns=names):
+            columns = dict(zip(batch.schema.names, batch.columns, strict=True))
+            values = np.empty((len(wanted), len(batch)), np.float32)
+            for row, name in zip(values, names, strict=False):
+                try:
+                    row[:] = columns[name].cast(pa.float32(), safe=False).to_numpy(zero_copy_only=False)
+                except pa.ArrowException as error:
+                    raise InputError(f"{path.name}, column {quoted(name)} does not hold numbers ({error}).") from None
+            keys = {key: columns[header[i]].cast(pa.string()).fill_null("") for key, i in layout.keys.items()}
+            yield Values(pa.table(keys | {"line": np.arange(line, line + len(batch))}), np.ascontiguousarray(values.T))
             line += len(batch)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path.name} is damaged ({error}). Copy or download it again.") from None

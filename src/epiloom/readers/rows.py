@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +15,9 @@ lazy import pyarrow.compute as pc
 from epiloom.data import Array
 from epiloom.errors import InputError
 from epiloom.readers.reader import Head, Name
-from epiloom.readers.text import NO_NUMBER, Body, is_comment, not_text, peek, split, trimmed
+from epiloom.readers.text import Body, Chunk, is_comment, peek, split, trimmed
 from epiloom.support.problems import Problems, listed, quoted
-lazy from epiloom.readers.columns import positions
-lazy from epiloom.readers.numbers import KEY, PERCENT, SKIP, parse_lines
+lazy from epiloom.readers.columns import numbers, parse, positions, stripped
 
 NUMBER = re.compile(r"[+-]?[\d.,]*\d[\d.,]*([eE][+-]?\d+)?%?")
 FIRST_CELL = re.compile(r"(chr)?(\d+|[XYM])|cg\d+\w*", re.IGNORECASE)
@@ -29,79 +28,46 @@ SPACED_NUMBERS = re.compile(r"\t[\d.]+( [\d.]+){3,}\s*$")  # older modkit puts s
 class Rows:
     head: Head
     body: Body
-    width: int  # cells in a line, with row names and any empty ones at the end
     skipped: int  # 1 if R or pandas put row names first
     spaced: bool
 
-    def parse(self, columns: Mapping[int, type], line: int, count: int, text: memoryview) -> tuple[list[Any], Array]:
+    def parse(self, columns: Mapping[int, type], chunk: Chunk) -> tuple[list[Any], Array]:
         """These columns of one of `text.chunks`, and each row's line."""
-        columns = {index + self.skipped: kind for index, kind in columns.items()}
-        data = bytes(text).replace(b" ", b"\t") if self.spaced else text
-        if parsed := self._regular(columns, count, data):
-            return parsed, np.arange(line, line + count)
-        return self._irregular(columns, line, data)
-
-    def _regular(self, columns: Mapping[int, type], count: int, data: bytes | memoryview) -> list[Any] | None:
-        """If the lines are as a program writes them."""
-        counts, decimals, names = (sorted(i for i in columns if issubclass(columns[i], k)) for k in (int, float, str))
-        text, values = np.frombuffer(data, np.uint8), np.empty((count, len(counts + decimals)))
-        slots = np.full(self.width, SKIP, np.int32)
-        slots[counts + decimals], slots[names] = np.arange(values.shape[1]), KEY
-        keys, odd = parse_lines(text, self.body.delimiter, slots, values, len(counts))
-        if odd.any() or np.isnan(values[:, : len(counts)]).any() or (decimals and PERCENT in text):
-            return None
-        parsed: dict[int, Any] = {index: values[:, slots[index]].astype(columns[index]) for index in counts + decimals}
-        # Rows mostly repeat a few chromosomes and strands, so only the distinct keys are taken apart.
-        coded = None if Name in columns.values() else keys.dictionary_encode()
-        parts = pc.split_pattern(keys if coded is None else coded.dictionary, "\t")
-        for place, index in enumerate(names):
-            cells = pc.list_element(parts, place)
-            cells = (cells if columns[index] is Name else cells.dictionary_encode()).to_pandas().array
-            parsed[index] = cells if coded is None else cells[coded.indices.to_numpy()]
-        return [parsed[index] for index in columns]
-
-    def _irregular(self, columns: Mapping[int, type], line: int, data: bytes | memoryview) -> tuple[list[Any], Array]:
-        """Line by line: for remarks, blank lines and numbers as people write them, or to say what is wrong."""
-        name, filled = self.body.path.name, self.skipped + len(self.head.rows[0])
-        try:
-            lines = str(data, "utf-8").split("\n")
-        except UnicodeDecodeError:
-            raise not_text(self.body.path) from None
-        rows, numbers, faults = [], [], []
-        for number, text in enumerate(lines, line):
-            cells = split(text, self.body.delimiter)
-            if not any(cells) or _is_remark(text) or [cell.lower() for cell in trimmed(cells)] == self.head.header:
-                continue
-            if len(cells) < filled and self.body.delimiter == "\t":  # typed by hand, with spaces
-                cells = text.split()
-            if len(cells) >= filled >= len(trimmed(cells)):
-                rows.append(cells)
-                numbers.append(number)
-            else:
-                faults.append(f"{name}, line {number}: has {len(trimmed(cells))} columns, not {filled}.")
+        name, width = self.body.path.name, self.skipped + len(self.head.rows[0])
+        if self.spaced:
+            chunk = replace(chunk, text=np.frombuffer(chunk.text.tobytes().replace(b" ", b"\t"), np.uint8))
+        table = parse(chunk, self.body, width, [index + self.skipped for index in columns])
+        if self.head.header:  # files that were joined repeat it
+            last = max(columns, key=lambda index: columns[index] in (int, float))
+            table = table.filter(pc.not_equal(pc.ascii_lower(table[str(last + self.skipped)]), self.head.header[last]))
+        lines, counts, problems = table["line"].to_numpy(), table["cells"].to_numpy(), Problems()
+        uneven = np.flatnonzero(counts != width)
+        faults = (f"{name}, line {lines[i]}: has {counts[i]} columns, not {width}." for i in uneven)
+        problems.add_some(name, faults, len(uneven))
         parsed = []
         for index, kind in columns.items():
-            cells = [row[index] for row in rows]
-            if issubclass(kind, str):
-                values = pd.array(cells, "str" if kind is Name else "category")
-                bad, what = [not cell for cell in cells], "a name"
-            elif kind is int:
-                values = positions(pa.array(cells, pa.string()))[0]
-                bad, what = (values < 0).tolist(), "a whole number from 0 up"
-            else:
-                plain = [cell.removesuffix("%").replace(",", ".") for cell in cells]
-                values = pd.to_numeric(np.array(plain, dtype=object), errors="coerce").astype(float)
-                bad = [np.isnan(x) and cell.lower() not in NO_NUMBER for x, cell in zip(values, cells, strict=True)]
-                what = "a number"
-            where = np.flatnonzero(bad)
-            faults += [
-                f"{name}, line {numbers[i]}, column {index + 1}: {quoted(cells[i])} is not {what}." for i in where
-            ]
+            cells = table[str(index + self.skipped)]
+            values, bad, what = _typed(cells, kind)
+            rows, column = np.flatnonzero(bad & (counts == width)), index + self.skipped + 1
+            faults = (f"{name}, line {lines[i]}, column {column}: {quoted(str(cells[i]))} is not {what}." for i in rows)
+            problems.add_some(name, faults, len(rows))
             parsed.append(values)
-        problems = Problems()
-        problems.add_some(name, faults, len(faults))
         problems.stop()
-        return parsed, np.array(numbers, dtype=np.int64)
+        return parsed, lines
+
+
+def _typed(cells: pa.ChunkedArray, kind: type) -> tuple[Any, Array, str]:
+    """The values, which of them are faulty, and what those should have been."""
+    if kind is int:
+        return *positions(cells), "a whole number from 0 up"
+    if kind is float:
+        return *numbers(cells, percent=1), "a number"
+    if kind is Name:
+        names = stripped(cells).to_pandas().array
+    else:  # rows repeat a few chromosomes and strands
+        coded = cells.combine_chunks().dictionary_encode()
+        names = pd.Categorical(stripped(coded.dictionary).to_pandas())[coded.indices.to_numpy()]
+    return names, np.asarray(names == ""), "a name"
 
 
 def find_rows(path: Path) -> Rows:
@@ -128,8 +94,8 @@ def find_rows(path: Path) -> Rows:
     skipped = int(row_names and len({row[0] for row in rows}) == len(rows))
     rows = sorted((row[skipped:used] for row in rows), key=lambda row: len(row) != used - skipped)
     head = Head("".join(top.lines[:first]), header[skipped - used :], rows)
-    return Rows(head, top.body(first), width, skipped, spaced)
+    return Rows(head, replace(top.body(first), width=width), skipped, spaced)
 
 
 def _is_remark(line: str) -> bool:
-    return is_comment(line.lstrip("\ufeff")) or line.lstrip('\ufeff"').startswith(("track ", "browser "))
+    return is_comment(line) or line.lstrip('"').startswith(("track ", "browser "))

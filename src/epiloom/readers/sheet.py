@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from epiloom.design import Sheet, as_number
@@ -91,7 +92,7 @@ def _table(head: Head, problems: Problems) -> tuple[list[str], dict[int, list[st
 
 def _records(head: Head, first: int) -> Iterator[tuple[int, list[str]]]:
     """The filled rows from the header on. A quoted cell may span lines."""
-    text = (line.lstrip("\ufeff") for i, line in enumerate(lines(head.path)) if i >= first)
+    text = islice(lines(head.path), first, None)
     reader = csv.reader(text, delimiter=head.delimiter, skipinitialspace=True)
     line = first + 1
     try:

@@ -13,29 +13,29 @@ from epiloom.compiled import kernel
 from epiloom.data import Array
 
 MAPPED = 2**29  # bytes. Mapping is quickest, but scattered rows bring all of a file into a task's memory
-SLAB = 10**9  # bytes
+FILE_BYTES = 10**9
 ONE_READ = 2**26  # values; the system cuts a read of gigabytes short
 _pread: Any = types.ExternalFunction("pread", types.ssize_t(types.intc, types.voidptr, types.size_t, types.int64))
 
 
-class Spill:
+class Scratch:
     """Append float32 arrays, then read parts of them. The file has no name, so not even a kill leaves it behind.
 
-    With `slabs` they stay for other tasks, in several files that are each named by the place of their first value.
+    With `shared` they stay for other tasks, in several files that are each named by the place of their first value.
     """
 
-    def __init__(self, folder: Path, slabs: bool = False) -> None:
+    def __init__(self, folder: Path, shared: bool = False) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self.folder, self.slabs, self.size = folder, slabs, 0
+        self.folder, self.shared, self.size = folder, shared, 0
         self.files: dict[int, IO[bytes]] = {}  # by the place of the first value
         self.mapped: mmap.mmap | None = None
 
     def append(self, values: Array) -> None:
         if not values.size:
             return
-        if not self.files or (self.slabs and 4 * (self.size - max(self.files)) >= SLAB):
-            slab = self.folder / f"{self.size:015}.raw"
-            self.files[self.size] = slab.open("w+b") if self.slabs else tempfile.TemporaryFile(dir=self.folder)  # noqa: SIM115
+        if not self.files or (self.shared and 4 * (self.size - max(self.files)) >= FILE_BYTES):
+            path = self.folder / f"{self.size:015}.raw"
+            self.files[self.size] = path.open("w+b") if self.shared else tempfile.TemporaryFile(dir=self.folder)  # noqa: SIM115
         file = self.files[max(self.files)]
         file.write(np.ascontiguousarray(values, np.float32).data)
         file.flush()
