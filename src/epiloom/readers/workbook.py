@@ -11,15 +11,21 @@ from epiloom.errors import InputError
 from epiloom.support.problems import listed
 
 
-def as_text(path: Path) -> IO[bytes]:
-    """The one visible worksheet that holds a table, tab-separated."""
+def worksheets(path: Path) -> dict[str, list[list[str]]]:
+    """The cells of each visible worksheet that has any."""
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-            tables = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in visible}
+            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in visible}
+            tables = {name: sheet.to_python(skip_empty_area=False) for name, sheet in sheets.items()}
     except CalamineError as error:
         raise InputError(f"{path.name} is not a readable workbook ({error}). Save it as CSV.") from None
-    shown = {name: [list(map(_shown, row)) for row in rows] for name, rows in tables.items() if rows}
+    return {name: [list(map(_shown, row)) for row in rows] for name, rows in tables.items() if rows}
+
+
+def as_text(path: Path) -> IO[bytes]:
+    """The one worksheet that holds a table, tab-separated."""
+    shown = worksheets(path)
     if len(shown) > 1:  # a page of notes has one column
         shown = {name: rows for name, rows in shown.items() if sum(sum(map(bool, row)) > 1 for row in rows) > 1}
     if len(shown) > 1:
