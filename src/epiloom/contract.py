@@ -99,6 +99,7 @@ class Run(BaseModel):
     n_cpgs: int = 0
     fdr: float = 0.05
     seed: int = 1  # combine it with a region's position or a sample's name, never with a block's number
+    failed: dict[str, str] = {}  # for a screen: `Sample.problem` by sample, so that no reference is built from them
 
 
 def hook[F: Callable[..., object]](function: F) -> F:

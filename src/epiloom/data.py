@@ -99,10 +99,12 @@ class Sample:
     sites: Sites  # as in a Block
     beta: Array  # float32, NaN where missing
     coverage: Array | None = None  # uint16 reads, both strands, before any coverage rule
-    problem: str | None = None  # why its file could not be read; it then has no sites. Screens only
+    problem: str | None = None  # screens only: a sentence on why it is unreadable or failed QC. It then has no sites
     # float32, for `Needs.signals`: an array's methylated plus unmethylated signal, after dye bias and background are
     # corrected. It is there even where the probe was not detected, and `beta` is NaN.
     intensity: Array | None = None
+    # uint16, sites by haplotype by (methylated reads, all reads), where the sheet names two haplotype files.
+    haplotypes: Array | None = None
 
 
 @dataclass(frozen=True)

@@ -74,9 +74,25 @@ def check_controls(design: Design, engine: str, least: int) -> None:
         raise InputError(f"A reference for {engine} needs at least {least} controls, and the sheet gives {found}.")
 
 
+def cells(design: Design, *names: str | None) -> list[str | None]:
+    """The first of these columns that the sheet has, whatever its capitals and punctuation; all None without one."""
+    columns = design.sheet.columns
+    for name in filter(None, names):
+        found = [each for each in columns if _letters(each) == _letters(name)]
+        if any(columns[each] != columns[found[0]] for each in found):
+            raise InputError(f"{design.sheet.name} has both '{found[0]}' and '{found[-1]}' as columns. Keep one.")
+        if found:
+            return columns[found[0]]
+    return [None] * len(design.samples)
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))
+
+
 def declared(design: Design, options: Any, what: str) -> str | None:
     """The one tissue or preprocessing that the option and the sheet's column declare, in lower case."""
-    column = next((cells for name, cells in design.sheet.columns.items() if name.casefold() == what), [])
+    column = cells(design, what, f"{what} type")
     option = getattr(options, what)
     words = sorted({" ".join(cell.lower().split()) for cell in [option, *column] if cell})
     if len(words) > 1:
