@@ -15,8 +15,8 @@ from epiloom import simulate
 from epiloom.intervals import region_names
 from epiloom.report import collect as step
 from epiloom.support import store
+from studies.browser import QUIET
 from studies.common import cpu_seconds, markdown, publish
-from tests.report.conftest import QUIET
 
 SIZES = [(485_000, 110), (850_000, 1000)]
 CPGS = 20_000  # that the engines see

@@ -42,11 +42,12 @@ class Text(Content):
 
 class Series(BaseModel):
     name: str = ""
-    mark: Literal["points", "line", "band"] = "points"
+    mark: Literal["points", "line", "band", "rings"] = "points"  # rings mark some of another series' points
     x: Numbers
     y: Numbers
     y2: Numbers = []  # a band's other edge
     labels: Labels = []  # shown on hover: one for each point, or one for all
+    shift: float = 0  # points are drawn this far along x, clear of another series; hover gives their true place
 
     def model_post_init(self, _: Any) -> None:
         _aligned(self.x, self.y, self.y2 if self.mark == "band" else self.y, optional=(self.y2,))

@@ -1,17 +1,11 @@
 import os
 import shutil
+from contextlib import contextmanager
 
 import pytest
 lazy from playwright.sync_api import sync_playwright
 
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-sync",
-    "--no-first-run",
-]
+from studies.browser import QUIET
 
 
 @pytest.fixture(scope="session")
@@ -31,8 +25,8 @@ def browser(program):
         yield playwright.chromium.launch(executable_path=path, args=QUIET)
 
 
-@pytest.fixture
-def visit(browser):
+@contextmanager
+def _visitor(browser):
     """Opens a file. The test fails if the page logs anything, throws or makes a request."""
     context, faults = browser.new_context(offline=True), []
     context.set_default_timeout(20_000)
@@ -49,3 +43,16 @@ def visit(browser):
     yield open_page
     context.close()
     assert faults == []
+
+
+@pytest.fixture
+def visit(browser):
+    with _visitor(browser) as open_page:
+        yield open_page
+
+
+@pytest.fixture(scope="module")
+def visit_once(browser):
+    """For a page that a module's tests share."""
+    with _visitor(browser) as open_page:
+        yield open_page

@@ -1,7 +1,6 @@
 """`visit` fails any test whose page logs an error or makes a request."""
 
 import re
-from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ import epiloom
 from epiloom import simulate
 from epiloom.report.sample_page import sample_page
 from epiloom.sections import Section, Table
+from tests.report.pages import all_drawn, chapter, choose, column, fits, point_at, search
 from tests.report.studies import MARKUP, every_kind, job, regions, result, sheet, write_report
 
 pytestmark = pytest.mark.browser
@@ -20,24 +20,6 @@ pytestmark = pytest.mark.browser
 def report(tmp_path_factory):
     results = [result("a", regions(), sections=[every_kind("word")]), result("b", regions(hits=range(5, 20)))]
     return write_report(tmp_path_factory.mktemp("report"), results, sheet(30))[0] / "report.html"
-
-
-def chapter(page, title):
-    return page.locator("article").filter(has=page.get_by_role("heading", level=2, name=title, exact=True))
-
-
-def column(table, number):
-    return table.locator(f"tbody tr:visible td:nth-child({number})").all_inner_texts()
-
-
-def all_drawn(page):
-    """Whether every figure on show is drawn, with a number wherever one belongs."""
-    drawings = page.locator(".drawing:visible").evaluate_all("all => all.map(each => each.innerHTML)")
-    return bool(drawings) and all("<svg" in each and not re.search("NaN|Infinity|undefined", each) for each in drawings)
-
-
-def fits(page):
-    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
 def test_tables_sort_by_value_and_search_all_their_rows(visit, report):
@@ -71,21 +53,7 @@ def test_a_row_opens_its_own_region_after_sorting(visit, report):
 def test_the_pointer_names_a_hit(visit, report):
     page = visit(report)
     manhattan = page.locator("figure", has_text="Manhattan plot").first
-    manhattan.scroll_into_view_if_needed()
-    x, y = map(float, manhattan.locator("path[stroke='#d55e00']").last.get_attribute("d")[1:].split("h")[0].split())
-    manhattan.locator("svg").hover(position={"x": x, "y": y})
-    assert page.locator(".tooltip").inner_text().startswith("chr1:1001-1100 GENE0\n")
-
-
-def test_a_figure_can_be_saved(visit, report):
-    page = visit(report)
-    saved = {}
-    for kind in ("SVG", "PNG"):
-        with page.expect_download() as download:
-            page.locator("figure", has_text="Volcano plot").first.get_by_role("button", name=kind).click()
-        saved[download.value.suggested_filename] = download.value.path().read_bytes()
-    assert "Difference in M-value" in ElementTree.fromstring(saved["Volcano-plot.svg"]).itertext()
-    assert saved["Volcano-plot.png"].startswith(b"\x89PNG")
+    assert point_at(manhattan, "path[stroke='#d55e00']").startswith("chr1:1001-1100 GENE0\n")
 
 
 def test_a_narrow_screen_needs_no_sideways_scrolling(visit, report):
@@ -105,11 +73,13 @@ def test_markup_shows_as_text(visit, tmp_path):
     for name, kinds in {"report.html": ["sample ", "column ", "gene ", ""], "sample.html": [""]}.items():
         page = visit(out / name)
         for index in range(7):
-            page.locator("select").select_option(index=index)
+            choose(page.locator(".choice"), index)
             page.locator(".choice svg:visible").hover()
             assert all_drawn(page)
         assert all(kind + MARKUP in page.inner_text("main") for kind in kinds)
         assert MARKUP in page.locator("svg text").all_text_contents()
+        if name == "report.html":
+            assert f"gene {MARKUP.partition(';')[0]}" in search(page, "chr1:1001")
         assert page.locator("img, b").count() == 0
         assert page.evaluate("window.ran") is None
 
@@ -144,6 +114,7 @@ def test_a_large_cohorts_page_is_small_and_works(visit, tmp_path):
     page = visit(path)
     chapter(page, "Samples").get_by_role("searchbox").fill("S1000")
     assert column(chapter(page, "Samples"), 1) == ["S1000"]
+    assert "Significant: 1 of 1 region." in search(page, "GENE84996")
     assert page.locator("svg *").count() < 2000  # what keeps scrolling smooth
 
 

@@ -140,13 +140,13 @@ def test_an_engines_table_links_samples_to_their_pages(tmp_path):
 
 
 def test_an_engine_cannot_swamp_the_page(tmp_path):
-    x = np.random.default_rng(0).uniform(size=1500)
-    plots = [Plot(x_label="", y_label="", series=[Series(x=x, y=x)])] * 200
+    x, y = np.random.default_rng(0).uniform(size=(2, 2000))
+    plots = [Plot(x_label="", y_label="", series=[Series(x=x, y=y)])] * 400
     section = Section(title="Much", content=[Table(columns={"row": np.arange(100_000)}), Choice(figures=plots)])
     out, _ = write_report(tmp_path, [result("a", kind="screen", sections=[section])])
     assert "The first 2,000 of 100,000 rows." in page(out)
-    assert "of 200 figures." in page(out)
-    assert len(page(out)) < 2e6
+    assert "of 400 figures." in page(out)
+    assert len(page(out)) < 3.5e6
 
 
 def test_a_samples_page_is_small_and_its_text_needs_no_script():

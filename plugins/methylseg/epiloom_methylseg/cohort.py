@@ -11,7 +11,7 @@ from epiloom.chromosomes import genome_order
 from epiloom_methylseg.track import BETA, Track
 
 BIN = 100_000
-SHOWN_SAMPLES = 6
+SHOWN_SAMPLES = 1000
 EVERYONE = "all"  # the one group of a cohort without a categorical phenotype
 NO_SPANS = pd.DataFrame({"sample": "", "chrom": "", "start": 0, "end": 0}, index=range(0))
 
@@ -23,7 +23,7 @@ def groups(design: Design) -> dict[str, str]:
 
 
 def showcase(design: Design) -> list[str]:
-    """The few samples whose figures the report holds: the first by name from each group in turn."""
+    """The samples whose figures the report holds: all or, of thousands, the first by name from each group in turn."""
     members = defaultdict(list)
     for sample, group in sorted(groups(design).items()):
         members[group].append(sample)

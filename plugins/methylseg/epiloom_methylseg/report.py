@@ -1,16 +1,19 @@
-"""The cohort's tables, and the report's sections. No figure grows with the number of samples."""
+"""The cohort's tables, and the report's sections."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from epiloom import Design, InputError, Model, Result, Tables
-from epiloom.sections import Bars, Choice, Plot, Section, Series, Table, Tracks
+from epiloom.intervals import region_names
+from epiloom.sections import Bars, Choice, Figure, Plot, Section, Series, Table, Tracks
 from epiloom_methylseg import MethylSegOptions, cohort
 from epiloom_methylseg.model import recipe_of
 from epiloom_methylseg.recipe import Recipe
 from epiloom_methylseg.states import COLOURS, NAMES
 
-MAX_ROWS, MAX_POINTS, MAX_CHROMOSOMES = 60, 1_500, 24
+MAX_ROWS, MAX_SHARED, MAX_POINTS, MAX_CHROMOSOMES = 60, 500, 1_500, 24
 
 
 def report(tables: Tables, model: Model, design: Design, options: MethylSegOptions) -> Result:
@@ -30,6 +33,7 @@ def report(tables: Tables, model: Model, design: Design, options: MethylSegOptio
         written |= cohort.case_only(tables, segmented, design, recipe.min_pmd_length)
 
     samples = samples[samples["status"] == "ok"]
+    titles = {name: f"{name} ({group})" if design.levels else name for name, group in cohort.groups(design).items()}
     return Result(
         summary=f"{(samples['n_pmds'] > 0).sum():,} of {len(samples):,} samples have PMDs, a median of "
         f"{samples['pmd_mb'].median():,.1f} Mb a sample; {cohort.megabases(shared):,.1f} Mb are PMD in most "
@@ -42,8 +46,9 @@ def report(tables: Tables, model: Model, design: Design, options: MethylSegOptio
         sections=[
             _states(samples),
             *_groups(samples, written),
-            *_overview(tables, written["pmd_frequency.tsv"]),
-            *_profiles(tables),
+            *_overview(tables, written["pmd_frequency.tsv"], titles),
+            *_shared(shared),
+            *_profiles(tables, titles),
         ],
         tables=written,
         domains={"PMD": shared},
@@ -111,12 +116,12 @@ def _groups(samples: pd.DataFrame, written: Tables) -> list[Section]:
     return [Section(title="PMDs by group", content=list(content))]
 
 
-def _overview(tables: Tables, frequency: pd.DataFrame) -> list[Section]:
+def _overview(tables: Tables, frequency: pd.DataFrame, titles: dict[str, str]) -> list[Section]:
     content: list[Plot | Choice] = [_frequency_plot(frequency)] if len(frequency) else []
     if len(tables.get("overview", [])):
         figures = [
             Tracks(
-                title=str(sample),
+                title=titles[sample],
                 x_label="Position (Mb)",
                 track=rows["chrom"].tolist(),
                 start=(rows["start"] / 1e6).round(4).tolist(),
@@ -126,7 +131,7 @@ def _overview(tables: Tables, frequency: pd.DataFrame) -> list[Section]:
             )
             for sample, rows in tables["overview"].groupby("sample")
         ]
-        content.append(Choice(title="The commonest state along each chromosome", figures=list(figures)))
+        content.append(_picker("The commonest state along each chromosome in", figures, titles))
     return [Section(title="Genome overview", content=list(content))] if content else []
 
 
@@ -140,23 +145,34 @@ def _frequency_plot(frequency: pd.DataFrame) -> Plot:
     shown = shown.assign(x=shown["chrom"].map(offsets) + shown["start"] // (cohort.BIN * step))
     sums = shown.groupby(["x", "group"])[["n_pmd", "n_samples"]].sum()
     shares = (sums["n_pmd"] / sums["n_samples"]).unstack().reindex(range(widths.sum())).round(3)
+    size = step * cohort.BIN / 1e6  # of a point, in Mb
+    places = [f"{chrom}: {i * size:.1f} to {(i + 1) * size:.1f} Mb" for chrom, n in widths.items() for i in range(n)]
+    spans = {chrom.removeprefix("chr"): (at * size, (at + widths[chrom]) * size) for chrom, at in offsets.items()}
+    x = (shares.index + 0.5) * size
     return Plot(
         title="How often each place is a PMD",
-        x_label="Chromosome",
+        x_label="Chromosome" if len(spans) > 1 else f"Position on {lengths.index[0]} (Mb)",
         y_label="Share of samples",
-        series=[Series(name=str(name), mark="line", x=shares.index, y=y) for name, y in shares.items()],
-        x_spans={chrom.removeprefix("chr"): (at, at + widths[chrom]) for chrom, at in offsets.items()},
+        series=[Series(name=str(name), mark="line", x=x, y=y, labels=places) for name, y in shares.items()],
+        x_spans=spans if len(spans) > 1 else {},
         wide=True,
     )
 
 
-def _profiles(tables: Tables) -> list[Section]:
+def _shared(shared: pd.DataFrame) -> list[Section]:
+    top = shared.assign(mb=(shared["end"] - shared["start"]) / 1e6).nlargest(MAX_SHARED, "mb")
+    caption = f"The longest {len(top):,} of {len(shared):,}. All are in shared_pmds.tsv."
+    table = Table(columns={"Region": region_names(top), "Length (Mb)": top["mb"]}, caption=caption)
+    return [Section(title="Shared PMDs", content=[table])] if len(top) else []
+
+
+def _profiles(tables: Tables, titles: dict[str, str]) -> list[Section]:
     if "profile" not in tables:
         return []
     figures = [
         Plot(
-            title=str(sample),
-            x_label=f"{rows['chrom'].iloc[0]} (Mb)",
+            title=titles[sample],
+            x_label=f"Position on {rows['chrom'].iloc[0]} (Mb)",
             y_label="Beta",
             series=[
                 Series(name=NAMES[state], x=(own["pos"] / 1e6).round(4), y=own["beta"].round(3))
@@ -168,4 +184,11 @@ def _profiles(tables: Tables) -> list[Section]:
         for sample, rows in tables["profile"].groupby("sample")
     ]
     description = "Evenly spaced CpGs of the best-measured chromosome, coloured by their state before cleaning."
-    return [Section(title="Beta along a chromosome", description=description, content=[Choice(figures=list(figures))])]
+    return [
+        Section(title="Beta along a chromosome", description=description, content=[_picker("Sample", figures, titles)])
+    ]
+
+
+def _picker(title: str, figures: Sequence[Figure], titles: dict[str, str]) -> Choice:
+    some = f"{len(figures):,} of {len(titles):,} samples. Each has its own BED file." * (len(figures) < len(titles))
+    return Choice(title=title, figures=list(figures), caption=some)

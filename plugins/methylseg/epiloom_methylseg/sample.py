@@ -22,6 +22,7 @@ from epiloom_methylseg.track import sparseness
 RGB = [",".join(map(str, bytes.fromhex(COLOURS[name][1:]))) for name in NAMES]
 REGION_COLUMNS = {"start": np.int64, "end": np.int64, "state": np.int8, "n_cpgs": np.int64, "beta": np.float64}
 PLOTTED_CPGS, OVERVIEW_CHROMOSOMES, OVERVIEW_BINS = 3_000, 24, 2_400
+IN_FULL = 100  # samples; more share the same room in the report, with coarser figures
 
 
 def segment_sample(sample: Sample, model: Model, design: Design, options: MethylSegOptions) -> SampleResult:
@@ -29,7 +30,8 @@ def segment_sample(sample: Sample, model: Model, design: Design, options: Methyl
     unsuited = None if options.layout else _unsuited(sample, recipe)
     spans = chromosome_rows(sample.sites)
     shown = sorted(spans, key=lambda chrom: spans[chrom].start - spans[chrom].stop)[:OVERVIEW_CHROMOSOMES]
-    shown = shown if sample.name in showcase(design) else []
+    offered = showcase(design)
+    shown, detail = shown if sample.name in offered else [], min(1, IN_FULL / len(offered))
 
     parts: dict[str, dict[str, Arrays]] = defaultdict(dict)
     n_cpgs = 0
@@ -44,9 +46,9 @@ def segment_sample(sample: Sample, model: Model, design: Design, options: Methyl
                 measured = Runs.of(np.zeros(len(track), np.int8), after_gaps(track, recipe.max_gap)).regions(track)
                 parts["measured"][chrom] = {name: measured[name] for name in ("start", "end")}
         if chrom in shown:
-            parts["overview"][chrom] = _overview(each, min(400, OVERVIEW_BINS // len(shown)))
+            parts["overview"][chrom] = _overview(each, min(400, int(detail * OVERVIEW_BINS) // len(shown)))
         if chrom in shown[:1]:
-            rows = np.arange(0, len(track), len(track) // PLOTTED_CPGS + 1)
+            rows = np.arange(0, len(track), len(track) // int(detail * PLOTTED_CPGS) + 1)
             parts["profile"][chrom] = {"pos": track.pos[rows], "beta": track.beta[rows], "state": each.states[rows]}
         if options.write_cpgs:
             parts["cpgs"][chrom] = _cpgs(each, recipe)

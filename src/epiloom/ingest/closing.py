@@ -39,7 +39,7 @@ def close_cohort(plan: Plan, cohort: Cohort, subset: Block, missing: Array, out:
     scores, shares = components.principal_components(profile)
     if len(shares):
         r_squared = components.explained(scores, cohort.sheet)
-        sections.append(figures.components(scores, shares, r_squared, design))
+        sections.append(figures.components(scores, shares, r_squared, samples, design))
         samples = samples.assign(pc1=scores[:, 0].round(5), pc2=scores[:, 1].round(5))
         cohort.warnings += _unmodelled(r_squared, shares, design) if plan.tests_regions else []
     samples = samples.reindex(columns=list(dict.fromkeys([*samples, "pc1", "pc2"])))

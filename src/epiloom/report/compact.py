@@ -1,5 +1,7 @@
 """Figures as JSON, with no more points or digits than a page can show."""
 
+import base64
+import zlib
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,11 @@ def figure_json(figure: Figure) -> str:
     """Safe inside a script element. Mappings become pairs, since JavaScript would reorder numeric keys."""
     data = {name: _compact(value) for name, value in figure}
     return to_json(data, inf_nan_mode="null").decode().replace("<", "\\u003c")
+
+
+def packed(data: bytes) -> str:
+    """For what the page unpacks only when the reader asks for it."""
+    return base64.b64encode(zlib.compress(data)).decode()
 
 
 def visible(x: Array, y: Array) -> Array:
@@ -60,7 +67,7 @@ def _series(series: Series) -> dict[str, Any]:
     axes = {name: np.array(values, dtype=float) for name in ("x", "y", "y2") if (values := getattr(series, name))}
     if not axes:
         return dict(series)
-    kept = visible(axes["x"], axes["y"]) if series.mark == "points" else _outline(*axes.values())
+    kept = visible(axes["x"], axes["y"]) if series.mark in ("points", "rings") else _outline(*axes.values())
     labels = [series.labels[i] for i in kept] if len(series.labels) > 1 else series.labels
     return dict(series) | {name: _rounded(values[kept]) for name, values in axes.items()} | {"labels": labels}
 

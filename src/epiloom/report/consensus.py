@@ -7,6 +7,7 @@ import pandas as pd
 
 from epiloom.intervals import region_names
 from epiloom.overlap import COORDINATES, clusters, pairs
+from epiloom.report.genome_plots import variance_only
 from epiloom.report.region_tests import region_table
 from epiloom.report.study import Finding, Study
 from epiloom.sections import Section, Table, Text, Upset
@@ -21,7 +22,8 @@ def consensus(study: Study) -> pd.DataFrame:
     An engine's `effect` and `q` are those of its best region in the locus.
     """
     kept = [*COORDINATES, "contrast", "effect", "p", "q", "gene"]
-    hits = pd.concat([test.hits[kept].assign(engine=test.job.name) for test in study.tests], ignore_index=True)
+    each = [test.hits[kept].assign(engine=test.job.name, vmr=variance_only(test.hits)) for test in study.tests]
+    hits = pd.concat(each, ignore_index=True)
     hits = hits.astype({"effect": float, "p": float, "q": float, "gene": str})
     locus = np.zeros(len(hits), dtype=np.int64)
     for rows in hits.groupby("contrast").indices.values():
@@ -36,9 +38,10 @@ def consensus(study: Study) -> pd.DataFrame:
         calls = best[best["engine"] == name]
         engines[calls.index] += f",{name}"
         own |= {f"{name}_effect": calls["effect"], f"{name}_q": calls["q"]}
-    effects = hits.groupby("locus")["effect"]
-    up, down = effects.max() > 0, effects.min() < 0
-    direction = pd.Series(np.select([up & down, up, down], ["mixed", "up", "down"], ""), loci.index, dtype=str)
+    effects = hits["effect"].mask(hits["vmr"]).groupby(hits["locus"])
+    up, down, vmr = effects.max() > 0, effects.min() < 0, hits.groupby("locus")["vmr"].all()
+    words = np.select([up & down, up, down, vmr], ["mixed", "up", "down", "variance"], "")
+    direction = pd.Series(words, loci.index, dtype=str)
     loci = loci.assign(
         n_engines=best.groupby("locus").size(),
         engines=engines.str.removeprefix(","),
@@ -106,7 +109,10 @@ def _loci_table(study: Study, loci: pd.DataFrame) -> Table:
             shown[name] = [name in engines.split(",") for engines in best["engines"]]
     shown = shown.assign(**{f"In {name}": best[f"in_{name}"] for name in _domains(study)})
     part = f"The best {len(best):,} of {len(loci):,}. " if len(best) < len(loci) else ""
-    caption = f"{part}Direction is the sign of the mean effects. A dash means no call. All are in consensus.tsv."
+    caption = (
+        f"{part}Direction is the sign of the mean effects, or variance where only that differs. "
+        "A dash means no call. All are in consensus.tsv."
+    )
     return region_table(shown, study.cohort.run.genome, caption=caption)
 
 

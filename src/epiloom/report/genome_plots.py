@@ -8,10 +8,12 @@ import pandas as pd
 from epiloom.data import Array
 from epiloom.design import Design
 from epiloom.report.cells import counted
-from epiloom.report.compact import visible
+from epiloom.report.compact import DENSE, visible
 from epiloom.sections import Bars, Plot, Series
 
 CALLS = {"not significant": "#a9b3bc", "significant": "#d55e00"}
+VARIANCE = "significant in variance alone"
+COLOURS = CALLS | {VARIANCE: "#009e73"}
 CONTEXTS = {"context": "Among genes", "island": "Among CpG islands"}
 LOG = "\N{MINUS SIGN}log\N{SUBSCRIPT ONE}\N{SUBSCRIPT ZERO}"
 ENOUGH = 100  # p-values for an inflation factor that is more than noise
@@ -19,6 +21,11 @@ ENOUGH = 100  # p-values for an inflation factor that is more than noise
 
 def effect_label(design: Design) -> str:
     return "Difference in M-value" if design.levels else f"Change in M-value per unit of {design.roles.phenotype}"
+
+
+def variance_only(regions: pd.DataFrame) -> Array:
+    """The rows that an engine classed as VMR, whose mean goes neither up nor down."""
+    return regions["class"].isin(["VMR"]).to_numpy() if "class" in regions else np.zeros(len(regions), bool)
 
 
 def inflation(p: pd.Series) -> float | None:
@@ -46,7 +53,7 @@ def genome_plots(regions: pd.DataFrame, design: Design) -> list[Plot]:
         y_label=label,
         series=_points(regions, effect, evidence),
         x_guides=[0],
-        colours=CALLS,
+        colours=COLOURS,
     )
     plots = [_manhattan(regions, evidence, label, zeros), volcano]
     return [*plots, _qq(evidence, inflation(regions["p"]))] if column == "p" else plots
@@ -96,19 +103,19 @@ def _manhattan(regions: pd.DataFrame, y: Array, label: str, caption: str = "") -
         series=_points(regions, middle, y),
         x_spans=spans,
         y_guides=[0],
-        colours=CALLS,
+        colours=COLOURS,
         wide=True,
     )
 
 
 def _points(regions: pd.DataFrame, x: Array, y: Array) -> list[Series]:
-    """Thinned before the labels are made. Only hits carry one: the others' would be most of the page."""
-    significant = regions["significant"].to_numpy(bool)
+    """Thinned before the labels are made. In a long table only hits carry one, to keep the page small."""
+    kinds = regions["significant"].to_numpy(int) * (1 + variance_only(regions))
     series = []
-    for name, called in zip(CALLS, (False, True), strict=True):
-        rows = np.flatnonzero(significant == called)
+    for kind, name in enumerate(COLOURS):
+        rows = np.flatnonzero(kinds == kind)
         rows = rows[visible(x[rows], y[rows])]
-        shown = regions[["region", "gene"]].iloc[rows if called else []].astype(str)
+        shown = regions[["region", "gene"]].iloc[rows if kind or len(regions) <= DENSE else []].astype(str)
         labels = (shown["region"] + " " + shown["gene"]).fillna(shown["region"])
         if len(rows):
             series.append(Series(name=name, x=x[rows], y=y[rows], labels=labels))

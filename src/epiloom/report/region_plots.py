@@ -38,10 +38,11 @@ def _by_group(m: Array, pos: Array, design: Design, region: dict[str, Any], titl
         low, high = _quantiles(values, [0.1, 0.9])
         series += [
             Series(name=name, mark="band", x=pos, y=low, y2=high),
-            Series(name=name, mark="line", x=pos, y=_means(values)),
+            Series(name=name, mark="line", x=pos, y=_means(values), labels=["Mean"]),
         ]
         if beta.size <= MAX_POINTS:
-            series.append(Series(name=name, x=np.repeat(pos + apart[i], values.shape[1]), y=values.ravel()))
+            x, samples = np.repeat(pos, values.shape[1]), np.tile(np.array(design.samples)[group == i], len(pos))
+            series.append(Series(name=name, x=x, y=values.ravel(), labels=samples, shift=apart[i]))
     points = " Points are samples." if beta.size <= MAX_POINTS else ""
     return [
         Plot(

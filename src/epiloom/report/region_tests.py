@@ -1,11 +1,11 @@
 """The sections that every region test gets, whoever wrote it."""
 
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import quote_plus
 
 import pandas as pd
 
-from epiloom.report.genome_plots import context_bars, effect_label, genome_plots
+from epiloom.report.genome_plots import context_bars, effect_label, genome_plots, variance_only
 from epiloom.report.region_plots import region_plots
 from epiloom.report.study import Finding, Study
 from epiloom.sections import Choice, Section, Table, Text
@@ -26,6 +26,7 @@ HEADERS = {
     "context": "Context",
     "n_cpgs": "CpGs",
     "contrast": "Contrast",
+    "class": "Class",
     "effect": "Effect",
     "se": "SE",
     "p": "p",
@@ -46,12 +47,18 @@ def region_sections(test: Finding, study: Study) -> list[Section]:
     return [section for section in sections if section.content]
 
 
+def browser_address(genome: str) -> str | None:
+    """The UCSC browser's address but for the position at its end, if the browser knows the build."""
+    build = BUILDS.get(genome.lower())
+    return build and f"{BROWSER}?db={build}&position="
+
+
 def region_table(shown: pd.DataFrame, genome: str, **more: Any) -> Table:
     """Without the columns that hold nothing, and with a link for each `Region` if the browser knows the build."""
     columns, links = dict(shown.dropna(axis=1, how="all")), {}
-    if build := BUILDS.get(genome.lower()):
+    if address := browser_address(genome):
         columns["Browser"] = ["UCSC"] * len(shown)
-        links["Browser"] = [f"{BROWSER}?{urlencode({'db': build, 'position': name})}" for name in shown["Region"]]
+        links["Browser"] = [address + quote_plus(name) for name in shown["Region"]]
     return Table(columns=columns, links=links, **more)
 
 
@@ -63,9 +70,10 @@ def _top(test: Finding, study: Study) -> list[Table | Text]:
     table = region_table(
         shown.rename(columns=HEADERS),
         study.cohort.run.genome,
-        title="Choose a row to see its CpGs",
+        title=f"The best {len(rows)}. Choose a row to see its CpGs",
         caption=f"Effect = {effect_label(design)}"
         + (f", {design.contrasts[0]}" if len(design.levels) == 2 else "")
+        + (". A VMR differs in variance alone, so its effect says little" if variance_only(rows).any() else "")
         + f". All rows and columns are in {test.job.name}/regions.tsv.",
         details=region_plots(test.top, design),
     )

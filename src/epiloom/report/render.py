@@ -11,12 +11,12 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from epiloom.report.cells import Column, counted, shown_column
-from epiloom.report.compact import figure_json
+from epiloom.report.compact import figure_json, packed
 from epiloom.sections import Choice, Figure, Table
 from epiloom.version import __version__
 
 HERE = Path(__file__).parent
-CHOICE_BYTES = 1_500_000  # a figure for each of thousands of samples must not swamp the page
+CHOICE_BYTES = 3_000_000  # a figure for each of thousands of samples must not swamp the page
 
 
 def render(template: str, scripts: tuple[str, ...], **values: Any) -> str:
@@ -57,11 +57,11 @@ def _data(figure: Figure) -> Markup:
     return Markup(figure_json(figure))
 
 
-def _offered(choice: Choice) -> list[tuple[Figure, Markup]]:
-    """The first figures and their data, as many as there is room for."""
+def _offered(choice: Choice) -> list[tuple[Figure, str]]:
+    """The first figures and their packed data, as many as there is room for."""
     offered, size = [], 0
     for figure in choice.figures:
-        offered.append((figure, data := _data(figure)))
+        offered.append((figure, data := packed(figure_json(figure).encode())))
         if (size := size + len(data)) > CHOICE_BYTES:
             break
     return offered

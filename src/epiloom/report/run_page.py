@@ -13,11 +13,14 @@ from epiloom.report.methods import methods, references
 from epiloom.report.overview import CONSENSUS, Overview
 from epiloom.report.region_tests import region_sections
 from epiloom.report.render import render
+from epiloom.report.search import search_index
 from epiloom.report.study import Finding, Study
+from epiloom.report.terms import TERMS
 from epiloom.sections import Section, Table, Text
 from epiloom.support.outputs import file_names
 
 MAX_ROWS = 2000  # of an engine's table, unless there are more samples than this
+SHOWN_WARNINGS = 5  # the others open on request
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,11 @@ def run_page(
     ]
     return render(
         "report.html",
-        (*sample_page.SCRIPTS, "tables.js"),
+        (*sample_page.SCRIPTS, "tables.js", "search.js", "terms.js"),
         overview=overview,
+        shown_warnings=SHOWN_WARNINGS,
+        index=search_index(study),
+        terms=TERMS,
         levels=study.levels,
         chapters=[chapter for chapter in chapters if chapter.sections or chapter.title in overview.found],
         time=record["time"][:16].replace("T", " "),

@@ -11,6 +11,7 @@ BINS = 40
 MAX_CURVES = 150
 MAX_LEVELS = 8  # that colours can tell apart
 MAX_VIEWS = 6
+FLAGGED = "Flagged by QC"
 
 
 def densities(beta: Array, samples: pd.DataFrame, design: Design) -> Section:
@@ -23,19 +24,22 @@ def densities(beta: Array, samples: pd.DataFrame, design: Design) -> Section:
     for i in np.concatenate([np.flatnonzero(spread & ~flagged), np.flatnonzero(flagged)[:MAX_CURVES]]):
         counts, edges = np.histogram(beta[:, i], BINS, (0, 1))
         if counts.any():
-            name = "Flagged by QC" if flagged[i] else str(labels[i])
+            name = FLAGGED if flagged[i] else str(labels[i])
             x, y = (edges[1:] + edges[:-1]) / 2, counts * BINS / counts.sum()
             series.append(Series(name=name, mark="line", x=x.round(4), y=y.round(3), labels=[design.samples[i]]))
     return Section(
         title="Beta densities",
         description=f"A curve for each of {len(series):,} samples, on {len(beta):,} CpGs spread over the genome. "
         "A sound sample has a peak near each end; a failed one drifts to the middle.",
-        content=[Plot(x_label="Beta", y_label="Density", series=series, colours={"Flagged by QC": "#000000"})],
+        content=[Plot(x_label="Beta", y_label="Density", series=series, colours={FLAGGED: "#000000"})],
     )
 
 
-def components(scores: Array, shares: Array, r_squared: pd.DataFrame, design: Design) -> Section:
+def components(scores: Array, shares: Array, r_squared: pd.DataFrame, samples: pd.DataFrame, design: Design) -> Section:
     points = pd.DataFrame({"x": scores[:, 0], "y": scores[:, 1], "sample": design.samples}).round(4)
+    flagged = points.assign(why=samples["reason"].to_numpy())[(samples["status"] != "pass").to_numpy()]
+    labels = [f"{row.sample}: {row.why}" for row in flagged.itertuples()]
+    rings = [Series(name=FLAGGED, mark="rings", x=flagged["x"], y=flagged["y"], labels=labels)] if labels else []
     ranked = [design.roles.phenotype, *r_squared.max(axis=1).sort_values(ascending=False, kind="stable").index]
     colourings = {
         f"By {name}": pd.Series(design.sheet.columns[name]).fillna("missing")
@@ -50,7 +54,9 @@ def components(scores: Array, shares: Array, r_squared: pd.DataFrame, design: De
             series=[
                 Series(name=level, x=rows["x"], y=rows["y"], labels=rows["sample"])
                 for level, rows in points.groupby(levels)
-            ],
+            ]
+            + rings,
+            colours={FLAGGED: "#000000"},
         )
         for title, levels in list(colourings.items())[:MAX_VIEWS] or [("", pd.Series("Samples", points.index))]
     ]

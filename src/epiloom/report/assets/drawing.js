@@ -27,6 +27,8 @@ const box = (x, y, width, height) => `M${at(x, y)}l${at(width, 0)} ${at(0, heigh
 // All points of a colour are one path, which stays quick with tens of thousands.
 const dots = (root, places, colour, size, more = {}) =>
   stroke(root, places.map(([x, y]) => `M${at(x, y)}h.01`).join(""), colour, size, { "stroke-linecap": "round", ...more });
+const rings = (root, places, colour) =>
+  stroke(root, places.map(([x, y]) => `M${at(x - 7, y)}a7 7 0 1 0 14 0 7 7 0 1 0-14 0`).join(""), colour, 1.5);
 
 const measure = (text) => ruler.measureText(text).width;
 const widest = (texts) => texts.reduce((most, text) => Math.max(most, measure(text)), 0);
@@ -118,6 +120,7 @@ function legend(root, names, colours, width, markOf = () => "band") {
     const text = shorten(name ?? `and ${all.length - most} more`, width - 20);
     if (x && x + measure(text) + 15 > width) [x, y] = [0, y + 18];
     if (name && markOf(name) === "points") dots(root, [[x + 5, y]], colours.get(name), 9);
+    else if (name && markOf(name) === "rings") rings(root, [[x + 4, y]], colours.get(name));
     else if (name) fill(root, markOf(name) === "line" ? box(x, y - 1.5, 12, 3) : box(x, y - 5, 10, 10), colours.get(name));
     write(root, text, x + 15, y);
     x += measure(text) + 31;

@@ -26,14 +26,17 @@ function drawPlot(root, figure, width) {
 
   const count = series.reduce((sum, each) => sum + (each.mark === "points" ? each.x.length : 0), 0);
   const size = count > 1500 ? 4 : count > 150 ? 5 : 7;
+  const place = (each, i) => [x(each.x[i] + each.shift), y(each.y[i])];
   const curves = series.filter((each) => each.mark === "line");
-  for (const mark of ["band", "points", "line"]) {
+  for (const mark of ["band", "points", "rings", "line"]) {
     for (const each of series.filter((one) => one.mark === mark)) {
       const colour = colours.get(each.name), runs = unbroken(each);
       const trace = (rows, edge) => rows.map((i) => at(x(each.x[i]), y(edge[i]))).join("L");
       if (mark === "points") {
         const faint = count > 150 && curves.some((curve) => curve.name === each.name);
-        dots(root, runs.flat().map((i) => [x(each.x[i]), y(each.y[i])]), colour, faint ? 3.5 : size, { opacity: faint ? 0.4 : 0.8 });
+        dots(root, runs.flat().map((i) => place(each, i)), colour, faint ? 3.5 : size, { opacity: faint ? 0.4 : 0.8 });
+      } else if (mark === "rings") {
+        rings(root, runs.flat().map((i) => place(each, i)), colour);
       } else if (mark === "band") {
         const outlines = runs.map((rows) => `M${trace(rows, each.y)}L${trace([...rows].reverse(), each.y2)}z`);
         fill(root, outlines.join(""), colour, { opacity: 0.16, stroke: colour, "stroke-width": each.x.length > 1 ? 0 : 12 });
@@ -49,7 +52,7 @@ function drawPlot(root, figure, width) {
     let nearest = null, least = 14;
     for (const each of series.filter((one) => one.mark !== "band")) {
       for (const i of unbroken(each).flat()) {
-        const distance = Math.hypot(x(each.x[i]) - px, y(each.y[i]) - py);
+        const [cx, cy] = place(each, i), distance = Math.hypot(cx - px, cy - py);
         if (distance <= least) [nearest, least] = [[each, i], distance];
       }
     }
