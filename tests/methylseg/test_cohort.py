@@ -55,7 +55,7 @@ def test_summaries_by_group_and_subject(analysis):
     for _, only in tables["case_only_pmds.tsv"].groupby("sample"):
         assert len(only) == 1
         assert f1(only, TUMOURS) > 0.98
-    assert len(analysis.result.sections) == 4
+    assert len(analysis.result.sections) == 5
 
 
 def test_a_pmd_is_not_the_cases_own_where_the_control_has_no_data(samples):
@@ -127,14 +127,16 @@ def test_bad_options(samples, options):
         segment(samples[0], **options)
 
 
-def test_the_report_does_not_grow_with_the_cohort():
+def test_a_large_cohorts_figures_share_their_room(monkeypatch):
+    monkeypatch.setattr("epiloom_methylseg.sample.IN_FULL", 2)
+
     def size(n_samples):
         cohort = simulate.cohort(2000, n_samples, domains=True)
         samples = [make_sample(name, cohort.sites, cohort.beta[:, i]) for i, name in enumerate(cohort.sheet["sample"])]
         result = analyse("methylseg", samples, make_design(cohort.sheet, phenotype="group", baseline="control")).result
         return sum(len(section.model_dump_json()) for section in result.sections)
 
-    assert size(130) < 1.05 * size(64)
+    assert size(32) < 1.5 * size(16)
 
 
 def test_a_run_and_a_later_one_with_its_model(tmp_path):

@@ -91,7 +91,9 @@ def write_report(folder, results, columns=None, *, cohort=None, checks=None, lau
     plan = Plan(
         version="0", digest="0", settings=settings, sheet=rows, files={}, gap=1000, outputs=[], libraries={}, **needs
     )
-    cohort = Cohort(run=Run(genome=settings.genome, n_cpgs=5000), sheet=rows, roles=settings, **cohort or {})
+    cohort = Cohort(
+        run=Run(genome=settings.genome, n_cpgs=5000), sheet=rows, roles=settings, min_coverage=5, **cohort or {}
+    )
     checks = {"sample": rows.samples, "missing": np.linspace(0, 0.1, len(rows.samples))} | (checks or {})
     store.save(folder / "qc.zip", {"samples": pd.DataFrame(checks).assign(status="pass"), "sections": []})
     paths = [folder / f"{i}.zip" for i in range(len(results))]
