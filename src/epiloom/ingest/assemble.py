@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,8 @@ from epiloom.ingest.cohort import Cohort, Plan
 from epiloom.ingest.counts import fractions
 from epiloom.ingest.cuts import BATCH_VALUES, blocks_of, sample_batches
 from epiloom.ingest.merging import Merged, keep_sites, present
+from epiloom.ingest.placing import unmasked
+from epiloom.ingest.qc.signals import Measurer
 from epiloom.readers.stored import Stored
 from epiloom.support import store
 from epiloom.support.parallel import each
@@ -30,10 +33,15 @@ def split(plan: Plan, merged: Path, layout: Path, samples: Sequence[Stored], out
         piece.parent.mkdir(parents=True, exist_ok=True)
         piece.touch()
     checks: dict[int, tuple[Array, float]] = {}
+    measurer = Measurer(union.sites, unmasked(union.sites)) if run.signals else None
+    measured: dict[int, dict[str, Any]] = {}
 
     def split_one(stored: Stored) -> tuple[Array, Array | None]:
         values = union.values(stored, run.counts)
-        intensity = union.averaged(stored, "intensity") if plan.signals and run.signals else None
+        intensity = union.averaged(stored, "intensity") if measurer else None
+        if measurer and intensity is not None:
+            measured[stored.column] = measurer.measure(stored, values, intensity)
+        intensity = intensity if plan.signals else None
         lacking = np.count_nonzero(~present(values, items["qc_reads"]) & checked)
         checks[stored.column] = values[items["qc_rows"]], lacking / n_checked if n_checked else 1
         used = values if intensity is None else np.column_stack([values, intensity])
@@ -54,7 +62,8 @@ def split(plan: Plan, merged: Path, layout: Path, samples: Sequence[Stored], out
 
     each(split_some, _sharing_sites(samples, len(kept), threads), threads)
     subset, missing = map(np.array, zip(*(checks[stored.column] for stored in samples), strict=True))
-    store.save(out / "checks" / samples[0].sites.name, {"subset": subset, "missing": missing})
+    signals = {"signals": pd.DataFrame([measured[stored.column] for stored in samples])} if measurer else {}
+    store.save(out / "checks" / samples[0].sites.name, {"subset": subset, "missing": missing} | signals)
 
 
 def check(plan: Plan, layout: Path, checks: Sequence[Path], out: Path) -> None:

@@ -26,13 +26,14 @@ from epiloom.support import store
 from epiloom.support.parallel import each
 
 MIN_LISTED = 0.1  # of a file's CpGs; another build's list matches fewer by chance
+KEPT_LISTS = 4
 
 
 @dataclass(frozen=True)
 class Merged:
     sites: pd.DataFrame
     probes: pd.DataFrame | None = None  # for files that name them: `probe`, and its row in `sites` or -1 as `site`
-    first_list: dict[str, Array] = field(default_factory=dict)  # the sites of the first list of probes that is met
+    first_lists: dict[str, Array] = field(default_factory=dict)  # the sites of the first lists of probes that are met
 
     @classmethod
     def load(cls, path: Path) -> Merged:
@@ -61,12 +62,12 @@ class Merged:
     def _placed(self, sample: Stored, *fields: str) -> Iterator[tuple[slice, Array, list[Array]]]:
         """For each stretch of the sites: its rows, each call's row within it or -1, and the calls' fields."""
         if sample.about.kind == "probes" and self.probes is not None:
-            if (site_of := self.first_list.get(sample.about.probes)) is None:
+            if (site_of := self.first_lists.get(sample.about.probes)) is None:
                 names, site_of = sample.probes()["probe"], self.probes["site"].to_numpy()
                 if not names.equals(self.probes["probe"]):
                     site_of = site_of[pc.index_in(pa.array(names), pa.array(self.probes["probe"]))]
-                if not self.first_list:
-                    self.first_list[sample.about.probes] = site_of
+                if len(self.first_lists) < KEPT_LISTS:
+                    self.first_lists[sample.about.probes] = site_of
             yield slice(None), site_of, [sample.probe_values(field) for field in fields]
             return
         for chrom, rows in chromosome_rows(self.sites).items():
@@ -90,10 +91,11 @@ def present(values: Array, least_reads: int) -> Array:
 
 
 def all_probes(lists: Iterable[pd.DataFrame]) -> pd.DataFrame:
-    """Each probe as it is first listed."""
+    """Each probe as it is first listed; once for each `array`, if the lists name theirs."""
     table = pd.DataFrame()
     for probes in lists:
-        table = pd.concat([table, probes]).drop_duplicates("probe", ignore_index=True)
+        table = pd.concat([table, probes])
+        table = table.drop_duplicates(table.columns.intersection(["probe", "array"]), ignore_index=True)
     return table
 
 
@@ -181,7 +183,7 @@ def leave_out_sites(cohort: Cohort, reason: str, sites: pd.DataFrame, marked: Ar
 def _merge_probes(samples: Sequence[Stored], table: pd.DataFrame, references: References, cohort: Cohort) -> Merged:
     """By the manifest if there is one; otherwise by the files' own positions."""
     sizes = sorted(sample.about.rows for sample in samples)
-    if sizes[0] < 0.9 * sizes[-1]:
+    if sizes[0] < 0.9 * sizes[-1] and not cohort.run.signals:
         cohort.warnings.append(
             f"The files list from {sizes[0]:,} to {sizes[-1]:,} probes. If they come from different arrays, "
             "name the array in a column of the sheet and give it to --batch."

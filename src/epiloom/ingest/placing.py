@@ -47,6 +47,7 @@ def place_probes(
         cohort.warnings.append(f"{manifest.name} has no position for {1 - placed:.1%} of the CpGs; they are left out.")
     cohort.facts["manifest"] = f"{manifest.name}, which places {placed:.1%} of the CpGs"
     dropped = {"not CpG probes": other, "not in the manifest": absent, "no single position in the manifest": unplaced}
+    chrom[(rows < 0) | several] = np.nan
     return place(probes, chrom, pos, dropped, references, cohort, empty)
 
 
@@ -64,14 +65,17 @@ def place(
     keep = np.ones(len(pos), bool)
     for reason, marked in dropped.items():
         _drop(keep, marked, reason, names, cohort)
-    order = np.flatnonzero(keep)
+    spare = np.zeros(len(pos), bool)  # what is left out, but kept for an engine that asks
+    if references.keep_masked:  # some clocks use probes of cytosines outside CpGs
+        spare = np.asarray(pc.starts_with(names, "ch.")) & chrom.notna() & (pos > 0)
+    order = np.flatnonzero(keep | spare)
     along = chrom.codes.astype(np.int64) << 32 | pos
     order = order[np.argsort(along[order], kind="stable")]
     masked = references.mask.names(names).copy()
     masked[order] |= references.mask.covers(pd.DataFrame({"chrom": chrom[order], "pos": pos[order]}))
     if cohort.facts["mask"] != "none applied":
         cohort.facts["mask"] += f", which drops {(masked & keep).sum():,} CpGs"
-    spare = keep & masked & references.keep_masked
+    spare |= keep & masked & references.keep_masked
     _drop(keep, masked, "masked", names, cohort)
     if empty is not None:
         _drop(keep, empty, "missing in every sample", names, cohort)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from epiloom.data import Tables
 from epiloom.errors import InputError
@@ -23,7 +24,7 @@ from epiloom.readers.mask import Mask, read_mask
 from epiloom.support import store
 from epiloom.support.problems import Problems
 
-OPTIONS = ("manifest", "manifest_ids", "mask", "gtf", "islands", "regions", "within")
+OPTIONS = ("manifest", "manifest_ids", "addresses", "mask", "gtf", "islands", "regions", "within")
 
 
 @dataclass(frozen=True)
@@ -53,11 +54,12 @@ def note_empty_targets(cohort: Cohort, sites: pd.DataFrame, targets: Tables) -> 
 
 
 def fetch(plan: Plan) -> dict[str, Path]:
-    """The reference files by option, with the public ones downloaded."""
+    """The reference files by option, with the public ones downloaded. A second array's are `mask_2` and so on."""
     problems, paths = Problems(), {}
-    for option in filter(plan.files.__contains__, OPTIONS):
-        with problems.gathered():
-            paths[option] = local_path(option, plan.files[option])
+    for kind in OPTIONS:
+        for option in (each for each in plan.files if each.rstrip("_0123456789") == kind):
+            with problems.gathered():
+                paths[option] = local_path(kind, plan.files[option])
     problems.stop()
     return paths
 
@@ -74,6 +76,7 @@ def read_references(plan: Plan, cohort: Cohort, paths: dict[str, Path] | None = 
 
     manifest = read("manifest", lambda path, genome: read_manifest(path, genome, files.get("manifest_ids")))
     mask = read("mask", read_mask)
+    other_masks = {path.name: read(option, read_mask) for option, path in files.items() if option.startswith("mask_")}
     genes, islands = read("gtf", read_gtf), read("islands", _read_intervals)
     option = "regions" if settings.regions else "within"
     targets = read(option, _read_intervals)
@@ -86,6 +89,9 @@ def read_references(plan: Plan, cohort: Cohort, paths: dict[str, Path] | None = 
         mask, cohort.facts["mask"] = Mask(manifest.probes.filter(manifest.masked)), f"the mask in {manifest.name}"
     else:
         mask, cohort.facts["mask"] = Mask(), "none applied"
+    for name, other in other_masks.items():
+        mask = Mask(pa.concat_arrays([mask.probes, other.probes]), mask.intervals)
+        cohort.facts["mask"] += f" and {name}"
     features = dict(manifest.features) if manifest else {}
     if islands is not None:
         features.pop("unknown", None)

@@ -30,6 +30,7 @@ class About(BaseModel):
     file: str
     problem: str | None = None  # why it could not be read
     sha256: str = ""
+    partner: dict[str, str] = {}  # the `name` and `sha256` of the second file of a pair
     format: str = ""
     kind: Literal["counts", "betas", "probes"] | None = None
     known: bool = True  # every position is that of a CpG's C
@@ -94,6 +95,8 @@ def save_probes(probes: pd.DataFrame, folder: Path) -> str:
     checksum = hashlib.sha256(joined(probe_names(probes)))
     if "pos" in probes:
         checksum.update(probes["pos"].to_numpy(np.float64).tobytes())
+    if "array" in probes:
+        checksum.update("\n".join(probes["array"].unique()).encode())
     path = folder / f"{checksum.hexdigest()}.zip"
     folder.mkdir(parents=True, exist_ok=True)
     with suppress(FileExistsError):

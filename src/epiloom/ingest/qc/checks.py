@@ -7,6 +7,7 @@ import pandas as pd
 
 from epiloom.data import Array, Block
 from epiloom.design import Design
+from epiloom.ingest.qc import signals
 
 MIN_CPGS = 100  # for samples to be compared at all
 MIN_PEERS = 5
@@ -109,8 +110,13 @@ def predicted_sex(subset: Block) -> Array:
     return np.array([None, "F", "M"])[np.select([enough & female, enough & male], [1, 2])]
 
 
-def check_samples(subset: Block, beta: Array, profile: Array, missing: Array, design: Design) -> pd.DataFrame:
-    """A row per sample. `beta` is the subset's autosomes. `status` is pass, warning or excluded."""
+def check_samples(
+    subset: Block, beta: Array, profile: Array, missing: Array, design: Design, measured: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """A row per sample, whose `status` is pass, warning or excluded.
+
+    `beta` is the subset's autosomes, and `measured` what raw signals gave, if the input had any.
+    """
     names = np.array(design.samples, dtype=object)
     twin = near_duplicates(profile, design)
     table = pd.DataFrame(
@@ -124,6 +130,9 @@ def check_samples(subset: Block, beta: Array, profile: Array, missing: Array, de
             "predicted_sex": pd.Series(predicted_sex(subset), dtype=str),
         }
     )
+    raw, raw_exclusions, raw_warnings = (None, {}, {}) if measured is None else signals.examine(measured, design)
+    if raw is not None:
+        table["predicted_sex"] = signals.predicted_sex(raw).where(raw["y_minus_x"].notna(), table["predicted_sex"])
     counts = subset.coverage is not None  # whose depth, and so missing share, differs widely in a sound cohort
     sexes = table[["sex", "predicted_sex"]]
     warnings = {
@@ -137,14 +146,14 @@ def check_samples(subset: Block, beta: Array, profile: Array, missing: Array, de
         table.loc[[first, *others], "duplicate_of"] = [names[others[0]], *[names[first]] * len(others)]
         repeated[others] = True
         conflicting[[first, *others]] = (design.phenotype[others] != design.phenotype[first]).any()
-    exclusions = {
+    exclusions = raw_exclusions | {
         "too few values": 1 - missing <= np.median(1 - missing) * (0.1 if counts else 0.5),
         "identical to a sample with another phenotype": conflicting,
         "a copy of another sample": repeated & ~conflicting,
     }
-    failed = pd.DataFrame(exclusions | warnings)
+    failed = pd.DataFrame(exclusions | raw_warnings | warnings)
     table["status"] = np.select(
         [failed[list(exclusions)].any(axis=1), failed.any(axis=1)], ["excluded", "warning"], "pass"
     )
     table["reason"] = pd.Series(["; ".join(failed.columns[row]) or None for row in failed.to_numpy()], dtype=str)
-    return table
+    return table if raw is None else table.join(raw)
