@@ -70,6 +70,12 @@ class Engine:
     subjects: bool = False  # a region test that honours --subject; others are refused with it
     public: Mapping[str, PublicFile] = field(default_factory=dict)  # by a name in lower case that no option has
 
+    def named(self, value: str | None) -> list[str]:
+        """The names of public files in a `TableFile` option's value. One that has a dot or a slash is a path."""
+        if not value or not self.public or "." in value or "/" in value:
+            return []
+        return value.lower().replace(",", " ").split()
+
 
 class Needs(BaseModel):
     """What an engine asks of this run."""
@@ -84,6 +90,8 @@ class Needs(BaseModel):
     # written block by block, and `epiloom_report` does not see it.
     large_tables: list[str] = []
     public: list[str] = []  # names from `Engine.public` to open, beside those that the options choose
+    # An array, such as "HM450". If the data has no probe names, files["positions"] is its probes' `probe chrom pos`.
+    positions: str | None = None
     columns: list[str] = []  # covariate: the columns that it may give the design
     last: bool = False  # covariate: it runs after the others, and their columns are in its design
     tables: dict[str, list[str]] = {}  # follow-up: by file name, the columns that it reads of the engines' tables

@@ -35,7 +35,7 @@ def test_every_worksheet_below_its_title_with_repeated_names(tmp_path):
     tables = read_tables(tmp_path / "book.xlsx")
     assert list(tables) == ["one", "two"]
     assert list(tables["two"].columns) == ["Chr", "Control", "Control", "used"]
-    assert tables["two"].loc[4].tolist() == ["X", 1, 0.25, "False"]
+    assert tables["two"].loc[4].tolist() == ["X", 1, 0.25, "FALSE"]
     assert tables["two"].loc[3, "Chr"] == "1"
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from epiloom import Array, Block, Design
 from epiloom.compiled import kernel
-from epiloom.intervals import breaks
+from epiloom.stats.clusters import close_cpgs
 from epiloom_comethylation import FinderOptions
 
 # Sequencing gives clusters of hundreds of CpGs, whose mean would drown a short co-methylated stretch. In a cluster
@@ -17,33 +17,19 @@ ENOUGH_COMPLETE = 10
 
 
 def find(block: Block, design: Design, options: FinderOptions) -> pd.DataFrame:
-    spans = block.regions
-    rows, edges = block.region_rows()
-    span = np.repeat(np.arange(len(spans)), np.diff(edges))
-    starts = breaks(block.sites, options.gap)[rows] | _changes(span)
-    cluster = np.cumsum(starts)
-    large = np.bincount(cluster)[cluster] >= options.min_cpgs
-    rows, span, starts = rows[large], span[large], starts[large]
-
-    m = block.m(rows)
+    clusters = close_cpgs(block, options.gap, options.min_cpgs)
+    m = block.m(clusters.rows)
     removed = ["", *design.roles.batch, *(design.roles.covariates if options.residuals else [])]
     x = design.x[:, np.isin(design.terms, removed)]
     if x.shape[1] > 1:
         _to_residuals(m, np.ascontiguousarray(_basis(x)))
-    offsets = np.append(np.flatnonzero(starts), len(rows))
     # As published, a cluster is judged on its complete samples. Where too few are, and always for counts, whose
     # missing values are many and scattered, every value is used.
     n = m.shape[1]
     enough = 0 if options.method == "published" else n if block.coverage is not None else max(ENOUGH_COMPLETE, n // 3)
     longest = len(m) if options.method == "published" else LONGEST_WHOLE
-    kept = rdrop(m, offsets, options.correlation == "spearman", enough, longest) >= options.rdrop
-
-    run_edges = np.append(np.flatnonzero(starts | _changes(kept)), len(rows))
-    first, stop = run_edges[:-1], run_edges[1:]
-    passing = kept[first] & (stop - first >= options.min_cpgs)
-    first, stop = first[passing], stop[passing]
-    found = pd.DataFrame({"first": rows[first], "stop": rows[stop - 1] + 1})
-    return found.assign(name=spans["name"].array[span[first]]) if "name" in spans else found
+    kept = rdrop(m, clusters.offsets, options.correlation == "spearman", enough, longest) >= options.rdrop
+    return clusters.regions(kept, options.min_cpgs)
 
 
 def rdrop(m: Array, offsets: Array, spearman: bool, enough: int, longest: int) -> Array:
@@ -53,10 +39,6 @@ def rdrop(m: Array, offsets: Array, spearman: bool, enough: int, longest: int) -
     if spearman:
         own, rest = (pd.DataFrame(each.T).rank().to_numpy().T.copy() for each in (own, rest))
     return _correlations(own, rest)
-
-
-def _changes(values: Array) -> Array:
-    return np.concatenate([np.ones(min(1, len(values)), dtype=bool), values[1:] != values[:-1]])
 
 
 def _basis(x: Array) -> Array:

@@ -17,26 +17,21 @@ lazy from epiloom.support.store import load_model
 
 def public_files(engine: Engine, options: Mapping[str, Any], needs: Needs) -> dict[str, PublicFile]:
     """Those of the engine's public files that this run uses, by name."""
-    chosen = [name for key in tagged(engine.options, "table") for name in _names(engine, key, options[key])]
+    chosen = []
+    for key in tagged(engine.options, "table"):
+        chosen += engine.named(options[key])
+        if not set(chosen) <= engine.public.keys():
+            choices = ", ".join(engine.public)
+            raise InputError(f"--{engine.name}.{key} {options[key]}: give a file, or choose from {choices}.")
     return {name: engine.public[name] for name in [*chosen, *needs.public]}
 
 
 def addresses(engine: Engine, options: Mapping[str, Any], needs: Needs, mirror: str | None = None) -> dict[str, str]:
     """What to stage: the user's files by option, and the public ones by name."""
-    tables = [key for key in tagged(engine.options, "table") if not _names(engine, key, options[key])]
+    tables = [key for key in tagged(engine.options, "table") if not engine.named(options[key])]
     own = [*tagged(engine.options, "bed"), *tagged(engine.options, "model"), *tables]
     public = {name: mirrored(file.url, mirror) for name, file in public_files(engine, options, needs).items()}
     return {key: options[key] for key in own if options[key]} | public
-
-
-def _names(engine: Engine, option: str, value: str | None) -> list[str]:
-    """The public files that a value names. One that has a dot or a slash is a path."""
-    if not value or not engine.public or "." in value or "/" in value:
-        return []
-    names = value.lower().replace(",", " ").split()
-    if not set(names) <= engine.public.keys():
-        raise InputError(f"--{engine.name}.{option} {value}: give a file, or choose from {', '.join(engine.public)}.")
-    return names
 
 
 def open_files(engine: Engine, paths: Mapping[str, str]) -> Any:

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-lazy import python_calamine
 lazy import rdata
 
 from epiloom.data import Tables
 from epiloom.errors import InputError
 from epiloom.readers.text import NO_NUMBER, is_comment, lines, peek, split, trimmed
+lazy from epiloom.readers.workbook import worksheets
 
 MAX_TABLE_BYTES = 200 * 2**20
 type Rows = list[list[str]]
@@ -28,7 +28,7 @@ def read_tables(path: Path) -> Tables:
     elif ".gmt" in name:
         tables = {"": _gene_sets(path)}
     elif zipfile.is_zipfile(path) and not name.endswith(".zip"):
-        tables = {title: _table(rows, f"{path.name} ({title})") for title, rows in _worksheets(path).items()}
+        tables = {title: _table(rows, f"{path.name} ({title})") for title, rows in worksheets(path).items()}
     else:
         delimiter = peek(path).delimiter
         tables = {"": _table([split(line, delimiter) for line in lines(path)], path.name)}
@@ -68,24 +68,6 @@ def _typed(cells: pd.Series) -> pd.Series:
         return given.str.replace(",", ".").str.replace("\N{MINUS SIGN}", "-").astype(float)
     except ValueError:
         return cells
-
-
-def _worksheets(path: Path) -> dict[str, Rows]:
-    try:
-        with path.open("rb") as file:
-            book = python_calamine.load_workbook(file)
-        sheets = {
-            title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
-            for title in book.sheet_names
-        }
-    except python_calamine.CalamineError as error:
-        raise InputError(f"{path.name} is not a readable workbook ({error}). Save it as CSV.") from None
-    return {
-        title: [
-            [cell.strip() if isinstance(cell, str) else str(cell).removesuffix(".0") for cell in row] for row in rows
-        ]
-        for title, rows in sheets.items()
-    }
 
 
 def _gene_sets(path: Path) -> pd.DataFrame:
