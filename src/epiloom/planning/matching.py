@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from difflib import get_close_matches
+from functools import partial
 from typing import Any
 from unicodedata import normalize
 
@@ -29,12 +30,11 @@ def match_samples(sheet: Sheet, names: Sequence[str], matrix: str) -> tuple[Shee
     renamed = _sentrix_names(sheet) if counts.keys().isdisjoint(sheet.samples) else {}
     renamed = {} if counts.keys().isdisjoint(renamed.values()) else renamed
     # An accented letter is the same text whether it is stored as one character or, as on a Mac, as two.
-    composed = {normalize("NFC", name): name for name in counts}
-    renamed |= {
-        sample: composed[key]
-        for sample in sheet.samples
-        if sample not in counts and (key := normalize("NFC", sample)) in composed and composed[key] not in sheet.rows
-    }
+    for spelling in (partial(normalize, "NFC"), lambda name: normalize("NFC", name).casefold()):
+        unmet = [sample for sample in sheet.samples if renamed.get(sample, sample) not in counts]
+        free = counts.keys() - {renamed.get(sample, sample) for sample in sheet.samples}
+        theirs, ours = _by_spelling(free, spelling), _by_spelling(unmet, spelling)
+        renamed |= {sample: theirs[key] for key, sample in ours.items() if key in theirs}
     wanted = {renamed.get(sample, sample): sample for sample in sheet.samples}
     if repeated := [name for name in wanted if counts[name] > 1]:
         raise InputError(f"{matrix} has more than one sample named {listed(repeated)}.")
@@ -42,7 +42,7 @@ def match_samples(sheet: Sheet, names: Sequence[str], matrix: str) -> tuple[Shee
     only_matrix = sorted(counts.keys() - wanted.keys())
     if only_sheet and only_matrix:
         raise InputError(
-            f"The names in {sheet.name} and {matrix} do not match, and names must match exactly. "
+            f"The names in {sheet.name} and {matrix} do not match: only their letter case may differ. "
             f"Only in the sheet: {listed(only_sheet)}. Only in the matrix: {listed(only_matrix)}.",
             *_near_matches(sheet, only_sheet, only_matrix),
         )
@@ -52,6 +52,12 @@ def match_samples(sheet: Sheet, names: Sequence[str], matrix: str) -> tuple[Shee
         if some
     ]
     return sheet.keep(sample for name, sample in wanted.items() if name in counts), renamed, left_out
+
+
+def _by_spelling(names: Collection[str], spelling: Callable[[str], str]) -> dict[str, str]:
+    """The names whose spelling no other shares."""
+    counts = Counter(map(spelling, names))
+    return {key: name for name in names if counts[key := spelling(name)] == 1}
 
 
 def _sentrix_names(sheet: Sheet) -> dict[str, str]:

@@ -12,12 +12,12 @@ from pyarrow import csv
 from epiloom.chromosomes import canonical, genome_order
 from epiloom.data import Array
 from epiloom.errors import InputError
-from epiloom.readers.text import MISSING, NO_NUMBER, Body, Chunk, chunks, split, trimmed
+from epiloom.readers.text import MISSING, NO_NUMBER, TOTALS, Body, Chunk, chunks, split, trimmed
 from epiloom.support.limits import MAX_CPGS, MAX_POSITION
 from epiloom.support.problems import Problems, quoted
 
 NOT_GIVEN = sorted({spelling for cell in MISSING for spelling in (cell, cell.upper())} | {"NaN"})
-NO_CHROMOSOME = {"chr0", "*", "MULTI", "Total", "TOTAL", "total"}  # unmapped, or a spreadsheet's last row
+NO_CHROMOSOME = {"chr0", "*", "MULTI", *TOTALS}  # unmapped
 REMARK = r'^[\s"]*([#!]|(track|browser)( |$))'
 
 
@@ -128,8 +128,10 @@ def numbers(cells: pa.ChunkedArray | pa.Array, percent: float = 0.01) -> tuple[A
         return cells.cast(pa.float64()).to_numpy(zero_copy_only=False), np.zeros(len(cells), bool)
     except pa.ArrowInvalid:
         cells = pc.utf8_lower(stripped(cells)).fill_null("")
+    if not pc.all(pc.string_is_ascii(cells)).as_py():  # full-width digits, and spaces of other widths
+        cells = pc.utf8_normalize(cells, "NFKC")
     plain = pc.replace_substring(pc.replace_substring(cells, ",", "."), "\N{MINUS SIGN}", "-")
-    plain = pc.utf8_rtrim(plain, "% \xa0\u202f")
+    plain = pc.utf8_rtrim(plain, "% ")
     valid = pc.match_substring_regex(plain, r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)$")
     values = pc.if_else(valid, plain, None).cast(pa.float64()).to_numpy(zero_copy_only=False)
     faulty = ~np.asarray(pc.or_(valid, pc.is_in(cells, pa.array(NO_NUMBER))))

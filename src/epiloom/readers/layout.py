@@ -134,11 +134,16 @@ def _text_head(head: Head) -> Table:
         return table_at(head, wide)
     above = [i for i in filled if first is not None and i < first]
     if above:
-        return table_at(head, max(above, key=lambda i: (not is_comment(head.lines[i]) or filled[i] > 2, filled[i], i)))
+        named = [i for i in above if not _is_values(head.rows[i])] or above  # other rows may precede the first CpG
+        return table_at(head, max(named, key=lambda i: (not is_comment(head.lines[i]) or filled[i] > 2, filled[i], i)))
     if first is not None and len(filled) > 1 and not any(map(is_key, head.rows[first][1:])):
         raise InputError(f"{head.path.name} has no header: its first row must name the samples.")
     usual = sorted(filled.values())[len(filled) // 2]
     return table_at(head, next(i for i, count in filled.items() if count >= min(usual, max(usual - 1, 2))))
+
+
+def _is_values(row: list[str]) -> bool:
+    return sum(bool(re.fullmatch(r"-?\d{1,2}[.,]\d{2,}|NA", cell)) for cell in row[1:100]) > len(row[1:100]) / 2
 
 
 def _names_cpgs(row: list[str]) -> bool:

@@ -1,5 +1,6 @@
 """A matrix's values, streamed to disk in the file's order."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -16,12 +17,13 @@ from epiloom.readers.columns import NOT_GIVEN, numbers, parse, stripped
 from epiloom.readers.layout import Layout, open_parquet
 from epiloom.readers.scales import Extent
 from epiloom.readers.scratch import Scratch
-from epiloom.readers.text import Chunk, chunks, split, trimmed
+from epiloom.readers.text import TOTALS, Chunk, chunks, split, trimmed
 from epiloom.support.limits import MAX_CPGS
 from epiloom.support.parallel import ahead
 from epiloom.support.problems import MAX_PER_FILE, Problems, quoted
 
 CHUNK_VALUES = 2_000_000
+RARE = 0.05
 MAX_PARSERS = 4  # one thread's decompression cannot feed more
 
 
@@ -122,9 +124,29 @@ def _values(layout: Layout, wanted: list[int], threads: int) -> Iterator[Values]
 
 def _from_text(layout: Layout, wanted: list[int], chunk: Chunk) -> Values:
     table = parse(chunk, layout.table.body, len(layout.table.header), [*layout.keys.values(), *wanted], NOT_GIVEN)
+    if len(table) and table["0"][-1].as_py() in TOTALS:
+        table = table[:-1]
     keys = {name: stripped(table[str(i)]).fill_null("") for name, i in layout.keys.items()}
     cells = pa.chunked_array([part for i in wanted for part in table[str(i)].chunks], pa.string())
-    return _checked(layout, wanted, pa.table(keys | {"line": table["line"]}), table["cells"].to_numpy(), cells)
+    read = _checked(layout, wanted, pa.table(keys | {"line": table["line"]}), table["cells"].to_numpy(), cells)
+    if not chunk.ended and not read.problems:
+        last_rows = chunk.text[-(2**16) :].tobytes().decode(errors="ignore")
+        read.problems += _cut_short(layout, last_rows.removesuffix("\n"), chunk.lines[-1])
+    return read
+
+
+def _cut_short(layout: Layout, text: str, line: int) -> list[str]:
+    """A file without a last line end may be whole, or cut inside its last cell. Few whole cells are as short then."""
+    cells = [cell.strip('" ') for cell in re.split(f"[\n{layout.table.body.delimiter}]", text)]
+    if (
+        cells[-1].lower() in ("na", "nan")
+        or np.mean([len(cell) <= len(cells[-1]) and bool(cell) == bool(cells[-1]) for cell in cells[:-1]]) > RARE
+    ):
+        return []
+    return [
+        f"{layout.table.name} seems cut off: it stops at {quoted(cells[-1])} in row {line}, without a line end. "
+        "Copy or download it again. If it is whole, end its last line."
+    ]
 
 
 def _from_sample_rows(layout: Layout, wanted: list[int]) -> Iterator[Values]:
@@ -136,7 +158,10 @@ def _from_sample_rows(layout: Layout, wanted: list[int]) -> Iterator[Values]:
             row += [""] * (width - len(row))
             keys = pa.table({"sample": [row[layout.keys["sample"]]], "line": [line]})
             cells = pa.array([None if cell in ("", "NA") else cell for cell in row], pa.string()).take(columns)
-            yield _checked(layout, wanted, keys, np.array([count]), cells)
+            read = _checked(layout, wanted, keys, np.array([count]), cells)
+            if not text.endswith("\n") and not read.problems:
+                read.problems += _cut_short(layout, text[-(2**16) :], line)
+            yield read
 
 
 def _checked(layout: Layout, wanted: list[int], keys: pa.Table, counts: Array, cells: pa.ChunkedArray) -> Values:

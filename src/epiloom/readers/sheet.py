@@ -3,15 +3,15 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 from epiloom.design import Sheet, as_number
 from epiloom.errors import InputError
 from epiloom.readers.headers import find, fold
 from epiloom.readers.text import NO_NUMBER, Head, is_missing, lines, peek, trimmed
-from epiloom.support.limits import MAX_SAMPLES
+from epiloom.support.limits import MAX_SAMPLES, MAX_SHEET_COLUMNS
 from epiloom.support.problems import Problems, listed, quoted
 
 SAMPLE_NAMES = ("sample", "sample_name", "samplename", "sample_id", "sampleid")
@@ -24,11 +24,14 @@ OLDEST = 130
 Cells = list[str | None]
 
 
-def read_sheet(path: Path, problems: Problems | None = None) -> Sheet:
-    """Rows sorted by sample. Faults in single rows go to `problems`, if given, so that checking can go on."""
+def read_sheet(path: Path, problems: Problems | None = None, named: Iterable[str] = ()) -> Sheet:
+    """Rows sorted by sample. Faults in single rows go to `problems`, if given, so that checking can go on.
+
+    Of a very wide sheet only some columns are kept, among them those `named`.
+    """
     found = Problems() if problems is None else problems
     head = peek(path)
-    header, rows = _table(head, found)
+    header, rows = _table(head, {*map(fold, named), *SAMPLE_NAMES}, found)
     key = find(header, SAMPLE_NAMES) or 0
     by_sample: dict[str, int] = {}
     for line, row in rows.items():
@@ -58,7 +61,7 @@ def sex_of(cell: str) -> str | None:
     return SEXES.get(cell.rpartition(":")[2].strip().lower())
 
 
-def _table(head: Head, problems: Problems) -> tuple[list[str], dict[int, list[str]]]:
+def _table(head: Head, wanted: set[str], problems: Problems) -> tuple[list[str], dict[int, list[str]]]:
     """The header, and the rows by their line numbers."""
     name = head.path.name
     data = next((i + 1 for i, row in enumerate(head.rows) if row and row[0].lower() == "[data]"), 0)
@@ -67,27 +70,31 @@ def _table(head: Head, problems: Problems) -> tuple[list[str], dict[int, list[st
         widest = max(head.rows[data:], key=len, default=[])
         raise InputError(f"{name} has no column 'sample'. Its first full row holds {listed(widest)}.")
     first = max(named[:3], key=lambda i: len(head.rows[i]) > 1)  # rather than a title such as "Sample"
-    (_, header), *records = _records(head, first)
+    records = _records(head, first)
+    header, top = next(records)[1], list(islice(records, 20))
     header[0] = header[0].lstrip("# ")
-    if records and all(len(row) > len(header) for _, row in records):
-        numbered = all(row[0].isdecimal() for _, row in records)
-        if numbered or all(row[0] == row[1 + (find(header, SAMPLE_NAMES) or 0)] for _, row in records):
+    if top and all(len(row) > len(header) for _, row in top):
+        numbered = all(row[0].isdecimal() for _, row in top)
+        if numbered or all(row[0] == row[1 + (find(header, SAMPLE_NAMES) or 0)] for _, row in top):
             header.insert(0, "")  # R's write.table gives no name to the column of row names
+    # Columns by the thousand are measurements, such as cg00000029 or gene12, and their names have digits.
+    ranks = [(fold(column) not in wanted, not column or bool(re.search(r"\d", column))) for column in header]
+    kept = sorted(sorted(range(len(header)), key=ranks.__getitem__)[:MAX_SHEET_COLUMNS])
     problems.extend(
         f"{name}, row {first + 1}: {count} columns are named {quoted(column)}."
-        for column, count in Counter(filter(None, header)).items()
+        for column, count in Counter(header[i] for i in kept if header[i]).items()
         if count > 1
     )
     rows = {}
-    for line, row in records:
+    for line, row in chain(top, records):
         if len(row) > len(header):
             problems.append(
                 f"{name}, row {line} has {len(row)} cells, but the header has {len(header)}. "
                 f"Put a cell that holds {head.delimiter!r} in quotes."
             )
         else:
-            rows[line] = row + [""] * (len(header) - len(row))
-    return header, rows
+            rows[line] = [row[i] if i < len(row) else "" for i in kept]
+    return [header[i] for i in kept], rows
 
 
 def _records(head: Head, first: int) -> Iterator[tuple[int, list[str]]]:
@@ -101,7 +108,8 @@ def _records(head: Head, first: int) -> Iterator[tuple[int, list[str]]]:
             if count > 20 * MAX_SAMPLES or (row and count > MAX_SAMPLES):
                 raise InputError(f"{head.path.name} has over {MAX_SAMPLES:,} rows, which is the limit for samples.")
             # An unclosed quote would swallow the rows below it without a word.
-            if any(cell.partition("\n")[2].count(head.delimiter) >= len(head.rows[first]) - 1 > 0 for cell in cells):
+            spanning = cells if first + reader.line_num > line else []
+            if any(cell.partition("\n")[2].count(head.delimiter) >= len(head.rows[first]) - 1 > 0 for cell in spanning):
                 raise csv.Error
             if row and not (count and len(row) < len(head.rows[first]) and row[0].startswith("#")):
                 yield line, row

@@ -21,16 +21,21 @@ from xopen import xopen
 
 from epiloom.data import Array
 from epiloom.errors import InputError
-from epiloom.support.limits import MAX_LINE_BYTES
+from epiloom.support.limits import EXPANSION_ALLOWANCE, MAX_EXPANSION, MAX_LINE_BYTES, MAX_WORKBOOK_BYTES
+from epiloom.support.problems import listed
 lazy from epiloom.readers.workbook import as_text
 
 MISSING = frozenset(["", "na", "n/a", "n.a.", "nan", "-nan", "null", "#n/a", "<na>", "\\n", ".", "?", "missing"])
 # Also missing where a number is due. Among labels they can be levels, such as a treatment of `none`.
 NO_NUMBER = MISSING | {"-", "--", "none", "unknown", "nd", "n.d."}
+TOTALS = ("Total", "TOTAL", "total", "Grand Total")  # what a spreadsheet's last row is called
 CHUNK_BYTES = 4 * 2**20
 HEAD_ROWS, HEAD_LINES, HEAD_BYTES = 100, 10_000, 2 * 2**20
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]  # among all, short files are misjudged
 DAMAGE: Any = (EOFError, OSError, isal_zlib.error, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile)
+# What lies beside the table in a zip file.
+LITTER = re.compile(r"(?i)(^|/)(__MACOSX/|\.|thumbs\.db$|desktop\.ini$)")
+NOTES = re.compile(r"(?i)(read.?me|licen[cs]e|release.?notes|change.?log)[^/]*$|\.(pdf|docx?|html?|md|md5|sha256)$")
 UNREADABLE = {
     b"IDAT": "an IDAT file of raw intensities. Compute beta values from it first, with sesame or minfi",
     b"X\n\x00\x00": "an R object. Export it with write.csv or arrow::write_parquet",
@@ -44,7 +49,7 @@ def is_missing(cell: str) -> bool:
 
 
 def is_comment(line: str) -> bool:
-    return line.lstrip(' "').startswith(("#", "!"))
+    return line.lstrip(' "').startswith(("#", "!", "```"))
 
 
 @contextmanager
@@ -73,10 +78,34 @@ def _unpacked(path: Path, raw: io.BufferedReader) -> Any:
     if start == b"PK\x03\x04":
         archive = zipfile.ZipFile(raw)
         if {"[Content_Types].xml", "mimetype"}.isdisjoint(archive.namelist()):
-            return archive.open(max(archive.infolist(), key=lambda member: member.file_size))
+            return _only_table(path, archive)
+        size = sum(member.file_size for member in archive.infolist())
+        _check_expansion(path, size, path.stat().st_size)
+        if size > MAX_WORKBOOK_BYTES:
+            raise InputError(
+                f"{path.name} holds over {MAX_WORKBOOK_BYTES // 2**30} GB, a workbook's limit. Save it as CSV."
+            )
     if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         return as_text(path)
     return xopen(raw, "rb", threads=0, format="zst" if start == b"P*M\x18" else None)  # as pzstd begins a file
+
+
+def _only_table(path: Path, archive: zipfile.ZipFile) -> IO[bytes]:
+    files = [name for name in archive.namelist() if not name.endswith("/") and not LITTER.search(name)]
+    if len(files := [name for name in files if not NOTES.search(name)] or files) != 1:
+        raise InputError(f"{path.name} holds {listed(files) or 'no file'}. Unpack it, and give the one table to read.")
+    try:
+        return xopen(archive.open(files[0]), "rb", threads=0)
+    except RuntimeError as error:  # a password, or a method that only some programs have
+        raise InputError(f"{path.name} cannot be opened ({error}). Unpack it, and give the table.") from None
+
+
+def _check_expansion(path: Path, unpacked: int, packed: int) -> None:
+    if unpacked > EXPANSION_ALLOWANCE + MAX_EXPANSION * packed:
+        raise InputError(
+            f"{path.name} unpacks to over {MAX_EXPANSION} times its size, which is the limit. "
+            "Tables do so only if they repeat a row or are mostly empty. If that is right, unpack it first."
+        )
 
 
 def _texts(path: Path, size: int, skip: int = 0) -> Iterator[tuple[str, int]]:
@@ -89,6 +118,7 @@ def _texts(path: Path, size: int, skip: int = 0) -> Iterator[tuple[str, int]]:
     match = charset_normalizer.from_bytes(whole, cp_isolation=ENCODINGS, threshold=1).best()
     with _opened(path) as (raw, file):
         stream = io.TextIOWrapper(file, match.encoding if match else "utf_8")
+        unpacked = 0
         for _ in range(skip):
             stream.readline()
         while text := stream.read(size):
@@ -96,6 +126,9 @@ def _texts(path: Path, size: int, skip: int = 0) -> Iterator[tuple[str, int]]:
                 raise InputError(f"{path.name} has a line of over {MAX_LINE_BYTES // 2**20} MB, which is the limit.")
             if "\0" in text:
                 raise UnicodeError
+            unpacked += len(text) + len(rest)
+            if not isinstance(file, io.BytesIO):  # a workbook, which was checked whole
+                _check_expansion(path, unpacked, raw.tell())
             yield (text + rest).removeprefix("\ufeff"), raw.tell()
 
 
@@ -166,7 +199,7 @@ def peek(path: Path) -> Head:
         if filled == HEAD_ROWS or len(taken) == HEAD_LINES or (size > HEAD_BYTES and filled > 3):
             break
     if not any(line.strip("\t\n ,;") for line in taken):
-        raise InputError(f"{path.name} is empty.")
+        raise InputError(f"{path.name} is empty{f' for its first {HEAD_LINES:,} lines' * (len(taken) == HEAD_LINES)}.")
     return Head(path, taken)
 
 
@@ -176,17 +209,20 @@ class Chunk:
 
     text: Array  # UTF-8 bytes
     lines: Array  # each row's line in the file
+    ended: bool  # its last line has a line end, as all but a file's last must
 
 
 def chunks(body: Body) -> Iterator[Chunk]:
     """A few megabytes at a time, without empty lines and comments. Each column has a cost, so wide tables get more."""
     line = body.line
     for text, _ in _texts(body.path, CHUNK_BYTES * min(1 + body.width // 2000, 32), skip=line - 1):
-        data = np.frombuffer((text if text.endswith("\n") else text + "\n").encode(), np.uint8)
+        ended = text.endswith("\n")
+        data = np.frombuffer((text if ended else text + "\n").encode(), np.uint8)
         edges = np.append(0, np.flatnonzero(data == ord("\n")) + 1)
-        kept = ~np.isin(data[edges[:-1]], list(b"\n#!"))
+        kept = ~np.isin(data[edges[:-1]], list(b"\n#!`"))
         if kept.any():
-            yield Chunk(data if kept.all() else data[kept.repeat(np.diff(edges))], line + np.flatnonzero(kept))
+            rows = data if kept.all() else data[kept.repeat(np.diff(edges))]
+            yield Chunk(rows, line + np.flatnonzero(kept), ended or not kept[-1])
         line += len(kept)
 
 
