@@ -69,7 +69,7 @@ def split(plan: Plan, merged: Path, layout: Path, samples: Sequence[Stored], out
 def check(plan: Plan, layout: Path, checks: Sequence[Path], out: Path) -> None:
     items, found = store.load(layout), stacked(checks)
     block = _block(items["qc_sites"], found.pop("subset"), items["qc_reads"], plan.settings.clip)
-    close_cohort(plan, Cohort.model_validate(items["cohort"]), block, found["missing"], out)
+    close_cohort(plan, Cohort.model_validate(items["cohort"]), block, found["missing"], out, found.get("signals"))
 
 
 def assemble(plan: Plan, cohort: Cohort, part: Path, pieces: Sequence[Path], out: Path, threads: int) -> None:

@@ -9,7 +9,7 @@ from epiloom.data import Array, Block
 from epiloom.design import Design, build_design, check_design
 from epiloom.errors import InputError
 from epiloom.ingest.cohort import Cohort, LeftOut, Plan
-from epiloom.ingest.qc import checks, components, figures
+from epiloom.ingest.qc import checks, components, figures, slides
 from epiloom.support import store
 from epiloom.support.libraries import libraries
 
@@ -17,17 +17,20 @@ SEX_CHROMOSOMES = ["chrX", "chrY"]
 NAMED = 8  # samples named in one warning
 
 
-def close_cohort(plan: Plan, cohort: Cohort, subset: Block, missing: Array, out: Path) -> None:
+def close_cohort(
+    plan: Plan, cohort: Cohort, subset: Block, missing: Array, out: Path, measured: pd.DataFrame | None = None
+) -> None:
     """Write `out/cohort.json`, and `out/qc.zip` with the table `samples` and the report's `sections`.
 
     `subset` holds the rows of `qc.subset` in the sheet's samples, and `missing` each sample's share of missing values.
+    `measured` has a row for each sample, where the input has raw signals.
     """
     design = build_design(cohort.sheet, cohort.roles)
     on_sex = subset.sites["chrom"].isin(SEX_CHROMOSOMES).to_numpy()
     strips = np.array_split(np.flatnonzero(~on_sex | on_sex.all()), 1 + len(on_sex) // checks.ROWS)
     beta = np.concatenate([subset.beta(rows).astype(np.float32) for rows in strips])
     profile = checks.profiles(beta)
-    samples = checks.check_samples(subset, beta, profile, missing, design)
+    samples = checks.check_samples(subset, beta, profile, missing, design, measured)
     unread = samples["sample"].map(cohort.excluded)
     samples.loc[unread.notna(), "status"] = "excluded"
     samples.loc[unread.notna(), "reason"] = unread.dropna().astype(str)
@@ -35,7 +38,7 @@ def close_cohort(plan: Plan, cohort: Cohort, subset: Block, missing: Array, out:
     cohort = _with_verdicts(plan, cohort, samples)
     if plan.tests_regions and not plan.settings.sex_chromosomes:
         cohort = _without_sex_chromosomes(cohort, samples, on_sex.any())
-    sections = [figures.densities(beta, samples, design)]
+    sections = [*([] if measured is None else [slides.slides(samples)]), figures.densities(beta, samples, design)]
     scores, shares = components.principal_components(profile)
     if len(shares):
         r_squared = components.explained(scores, cohort.sheet)

@@ -61,6 +61,8 @@ def save_calls(sample: str, given: Given, format: str | None, sites: Path, value
         if not about.rows:
             raise InputError(f"{file.name} has no row with 5mC reads at a CpG.")
         about.sha256 = checksum.result()
+        if binary and given.partner and given.partner.exists():
+            about.partner = {"name": given.partner.name, "sha256": store.sha256(given.partner)}
         if about.kind == "probes":
             probes = pd.concat(held)
             about.signals = "intensity" in probes

@@ -14,6 +14,7 @@ from epiloom.readers.text import opened
 MAGIC, VERSION = b"IDAT", 3
 COUNT, ADDRESSES, MEANS, BEADS, SLIDE, POSITION = 1000, 102, 104, 107, 402, 404  # the fields' codes
 PAIR = re.compile(r"(?P<stem>.*)_(?P<colour>Grn|Red)(?P<ending>\.idat(\.gz)?)", re.IGNORECASE | re.DOTALL)
+DAMAGE = ValueError, LookupError, OverflowError, struct.error
 MAX_BYTES = 2**26  # about five times the largest array's
 # How many addresses each array's files hold. It varies between lots of one array.
 SIZES = {
@@ -36,7 +37,19 @@ class Idat:
 
     @property
     def array(self) -> str | None:
-        return next((name for name, size in SIZES.items() if len(self.addresses) in size), None)
+        return array_of(len(self.addresses))
+
+
+def array_of(count: int) -> str | None:
+    return next((name for name, size in SIZES.items() if count in size), None)
+
+
+def count_addresses(start: bytes) -> int:
+    """From a file's first kilobyte, where scanners put the number; 0 if it is not there."""
+    try:
+        return _header(start)[1] if start.startswith(MAGIC) else 0
+    except DAMAGE:
+        return 0
 
 
 def other_colour(address: str) -> str | None:
@@ -61,16 +74,23 @@ def read_idat(path: Path) -> Idat:
         raise InputError(f"{path.name} is an encrypted IDAT file, as expression arrays give. It holds no methylation.")
     try:
         return _fields(data)
-    except ValueError, KeyError, IndexError, struct.error:
+    except DAMAGE:
         raise InputError(f"{path.name} is cut short or damaged. Copy or download it again.") from None
 
 
-def _fields(data: bytes) -> Idat:
+def _header(data: bytes) -> tuple[dict[int, int], int]:
+    """Where each field begins, and the number of addresses."""
     version, n_fields = struct.unpack_from("<qI", data, len(MAGIC))
     offsets = dict(np.frombuffer(data, "<u2,<u8", min(n_fields, 2**16), 16).tolist())
-    if version != VERSION or max(offsets.values()) >= len(data):
+    if version != VERSION:
         raise ValueError
-    (count,) = struct.unpack_from("<I", data, offsets[COUNT])
+    return offsets, struct.unpack_from("<I", data, offsets[COUNT])[0]
+
+
+def _fields(data: bytes) -> Idat:
+    offsets, count = _header(data)
+    if max(offsets.values()) >= len(data):
+        raise ValueError
     columns = []
     for code, kind in ((ADDRESSES, "<i4"), (MEANS, "<u2"), (BEADS, "u1")):
         columns.append(np.frombuffer(data, kind, count, offsets[code]))
