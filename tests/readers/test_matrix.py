@@ -17,6 +17,8 @@ from tests.ingesting import ingested, refusal
 def zipped(beta, path):
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("betas.csv", beta.to_csv())
+        archive.writestr("__MACOSX/._betas.csv", "x")
+        archive.writestr("README.txt", "Longer than the table. " * 1000)
 
 
 def in_frames(beta, path):
@@ -39,6 +41,9 @@ WRITERS = {
     "write.csv": lambda beta, path: beta.to_csv(path, index_label="", quoting=2, na_rep="NA"),
     "write.table": lambda beta, path: beta.to_csv(path, sep=" ", index_label=False, quoting=2, na_rep="NA"),
     "windows": lambda beta, path: beta.to_csv(path, lineterminator="\r\n", encoding="utf-8-sig"),
+    "no last line end": lambda beta, path: path.write_text(beta.to_csv().rstrip()),
+    "a row of totals": lambda beta, path: pd.concat([beta, beta.sum().to_frame("Total").T]).to_csv(path),
+    "names in another case": lambda beta, path: beta.rename(columns=str.swapcase).to_csv(path),
     "old mac": lambda beta, path: beta.to_csv(path, lineterminator="\r"),
     "unicode text": lambda beta, path: beta.to_csv(path, sep="\t", encoding="utf-16"),
     "excel on windows": lambda beta, path: beta.to_csv(path, lineterminator="\r\n", encoding="cp1252"),
@@ -153,6 +158,8 @@ def test_one_sample_on_another_scale_is_refused(study):
         (lambda clean: clean.partition(b"\n")[2], "has no header"),
         (lambda clean: clean.partition(b"\n")[0], "a header and no rows"),
         (lambda clean: clean[:-20], "row 81 has"),
+        (lambda clean: clean[:-4], "seems cut off"),
+        (lambda clean: clean[: clean.rindex(b",") + 1], "seems cut off"),
         (lambda clean: b"", "is empty"),
     ],
 )
@@ -179,3 +186,15 @@ def test_the_problems_of_several_files_come_at_once(study, tmp_path):
     (tmp_path / "islands.bed").write_text("chr1\t5\t9\nchr1\t30\t20\n")
     said = refusal(**study.options, islands=tmp_path / "islands.bed")
     assert all(where in said for where in ("matrix.csv, row 6", "manifest.csv, row 4", "islands.bed, row 2"))
+
+
+def test_a_zip_of_two_tables_is_refused(study):
+    with zipfile.ZipFile(study.path, "w") as archive:
+        archive.writestr("raw.csv", study.beta.to_csv())
+        archive.writestr("normalised.csv", study.beta.round(2).to_csv())
+    assert "holds 'raw.csv', 'normalised.csv'" in refusal(**study.options)
+
+
+def test_a_row_above_the_first_cpg_is_not_taken_for_the_header(study):
+    pd.concat([study.beta[:1].set_axis(["ctl_negative"]), study.beta]).to_csv(study.path, index_label="probe")
+    study.holds(ingested(**study.options))

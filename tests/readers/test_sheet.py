@@ -29,6 +29,19 @@ def test_every_way_to_save_a_sheet_gives_the_same(tmp_path, content):
     assert read_sheet(tmp_path / "s").columns == CLEAN
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig"])
+def test_excels_encodings_give_the_same_letters(tmp_path, encoding):
+    (tmp_path / "s").write_bytes("sample\tgroup\r\nJosé\tcontrôle\r\nMüller\t5 µg\r\n".encode(encoding))
+    assert read_sheet(tmp_path / "s").columns == {"sample": ["José", "Müller"], "group": ["contrôle", "5 µg"]}
+
+
+def test_of_a_very_wide_sheet_the_named_and_wordy_columns_are_kept(tmp_path):
+    header = ["sample", *(f"x{i}" for i in range(100_000)), "tissue"]
+    (tmp_path / "s").write_text("\n".join(map(",".join, [header, ["a"] * len(header), ["b"] * len(header)])))
+    columns = read_sheet(tmp_path / "s", named=["X99999"]).columns
+    assert len(columns) == 200 and {"sample", "x0", "x99999", "tissue"} <= set(columns)
+
+
 def test_a_workbook_gives_the_same(tmp_path):
     pd.DataFrame(CLEAN).astype({"age": float}).to_excel(tmp_path / "s.xlsx", index=False, startrow=2)
     assert read_sheet(tmp_path / "s.xlsx").columns == CLEAN

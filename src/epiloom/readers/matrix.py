@@ -138,13 +138,12 @@ def _from_text(layout: Layout, wanted: list[int], chunk: Chunk) -> Values:
 def _cut_short(layout: Layout, text: str, line: int) -> list[str]:
     """A file without a last line end may be whole, or cut inside its last cell. Few whole cells are as short then."""
     cells = [cell.strip('" ') for cell in re.split(f"[\n{layout.table.body.delimiter}]", text)]
-    if (
-        cells[-1].lower() in ("na", "nan")
-        or np.mean([len(cell) <= len(cells[-1]) and bool(cell) == bool(cells[-1]) for cell in cells[:-1]]) > RARE
-    ):
+    last = cells.pop()
+    as_short = [len(cell) <= len(last) and bool(cell) == bool(last) for cell in cells]
+    if last.lower() in ("na", "nan") or sum(as_short) >= RARE * len(as_short):
         return []
     return [
-        f"{layout.table.name} seems cut off: it stops at {quoted(cells[-1])} in row {line}, without a line end. "
+        f"{layout.table.name} seems cut off: it stops at {quoted(last)} in row {line}, without a line end. "
         "Copy or download it again. If it is whole, end its last line."
     ]
 

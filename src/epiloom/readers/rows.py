@@ -37,7 +37,7 @@ class Rows:
         if self.spaced:
             chunk = replace(chunk, text=np.frombuffer(chunk.text.tobytes().replace(b" ", b"\t"), np.uint8))
         table = parse(chunk, self.body, width, [index + self.skipped for index in columns])
-        if self.head.header:  # files that were joined repeat it
+        if len(self.head.header) > max(columns):  # files that were joined repeat it
             last = max(columns, key=lambda index: columns[index] in (int, float))
             table = table.filter(pc.not_equal(pc.ascii_lower(table[str(last + self.skipped)]), self.head.header[last]))
         lines, counts, problems = table["line"].to_numpy(), table["cells"].to_numpy(), Problems()
@@ -80,7 +80,9 @@ def find_rows(path: Path) -> Rows:
 
     def is_data(row: list[str]) -> bool:
         valued = any(NUMBER.fullmatch(cell) or cell.lower() in ("na", "nan") for cell in row[1:])
-        return bool(FIRST_CELL.fullmatch(row[0]) and len(row) > 1) or (len(row) == width and valued and all(row[:2]))
+        valued |= row[1:] == [""] and bool(re.fullmatch(r"\S*\d{3}\S*", row[0]))  # a probe without a value
+        named = all(row[: min(2, width - 1)])
+        return bool(FIRST_CELL.fullmatch(row[0]) and len(row) > 1) or (len(row) == width and valued and named)
 
     first = next((i for i in filled if is_data(cells[i])), None)
     if first is None:

@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
+from unicodedata import normalize
 
 from epiloom.design import Sheet, as_number
 from epiloom.errors import InputError
 from epiloom.readers.headers import find, fold
-from epiloom.readers.text import NO_NUMBER, Head, is_missing, lines, peek, trimmed
+from epiloom.readers.text import NO_NUMBER, TOTALS, Head, is_missing, lines, peek, trimmed
 from epiloom.support.limits import MAX_SAMPLES, MAX_SHEET_COLUMNS
 from epiloom.support.problems import Problems, listed, quoted
 
@@ -33,6 +34,8 @@ def read_sheet(path: Path, problems: Problems | None = None, named: Iterable[str
     head = peek(path)
     header, rows = _table(head, {*map(fold, named), *SAMPLE_NAMES}, found)
     key = find(header, SAMPLE_NAMES) or 0
+    if rows and rows[max(rows)][key] in TOTALS and not all(rows[max(rows)]):
+        del rows[max(rows)]
     by_sample: dict[str, int] = {}
     for line, row in rows.items():
         where = f"{path.name}, row {line}, column '{header[key]}'"
@@ -47,6 +50,8 @@ def read_sheet(path: Path, problems: Problems | None = None, named: Iterable[str
     for i, name in enumerate(header):
         if name and i != key:
             cells = [rows[by_sample[sample]][i] for sample in samples]
+            # An accented letter may be stored as one character or as two. Only a file's name must stay as it is.
+            cells = cells if fold(name) == "file" else [normalize("NFC", cell) for cell in cells]
             columns["file" if fold(name) == "file" else name] = _normalised(cells)
     sheet = Sheet(columns=columns, name=path.name, rows=by_sample)
     _read_sex(sheet, found)
@@ -105,13 +110,14 @@ def _records(head: Head, first: int) -> Iterator[tuple[int, list[str]]]:
     try:
         for count, cells in enumerate(reader):
             row = trimmed([cell.strip() for cell in cells])
-            if count > 20 * MAX_SAMPLES or (row and count > MAX_SAMPLES):
+            # A spreadsheet may save its million empty rows.
+            if count > 11 * MAX_SAMPLES or (row and count > MAX_SAMPLES):
                 raise InputError(f"{head.path.name} has over {MAX_SAMPLES:,} rows, which is the limit for samples.")
             # An unclosed quote would swallow the rows below it without a word.
             spanning = cells if first + reader.line_num > line else []
             if any(cell.partition("\n")[2].count(head.delimiter) >= len(head.rows[first]) - 1 > 0 for cell in spanning):
                 raise csv.Error
-            if row and not (count and len(row) < len(head.rows[first]) and row[0].startswith("#")):
+            if row and not (count and len(row) < len(head.rows[first]) and row[0].startswith(("#", "```"))):
                 yield line, row
             line = first + reader.line_num + 1
     except csv.Error:
@@ -125,7 +131,8 @@ def _normalised(cells: list[str]) -> Cells:
     comma = any("," in cell and not re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell) for cell in given)
     if comma and any("." in cell for cell in given):
         comma = not any(re.fullmatch(r"-?[1-9]\d{0,2}[,.]\d{3}", cell) for cell in given)
-    plain = {cell: (cell.replace(",", ".") if comma else cell).replace("\N{MINUS SIGN}", "-") for cell in given}
+    plain = {cell: normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-") for cell in given}
+    plain = {cell: text.replace(",", ".") if comma else text for cell, text in plain.items()}
     if len(plain) > 1 and all(as_number(cell) is not None for cell in plain.values()):
         return [plain.get(cell) for cell in cells]
     return [None if is_missing(cell) else cell for cell in cells]
