@@ -3,7 +3,7 @@
 include { ANALYSIS } from './modules/analysis'
 include { PLANNING } from './modules/planning'
 include { DEMO } from './modules/processes/demo'
-include { located; readJson; stepOf } from './modules/staging'
+include { callOf; located; readJson } from './modules/staging'
 
 workflow {
     given = [:] + params
@@ -17,16 +17,20 @@ workflow {
         }
         options = channel.value(given)
         if (given.demo.toString() == 'true') {
-            options = DEMO(stepOf(given, 'plan', 'demo')).map { json, folder -> demoOptions(json, folder) + given }
+            options = DEMO(callOf(given, 'plan', 'demo')).map { json, folder -> demoOptions(json, folder) + given }
         }
         outdir = located(given.outdir)
         planned = PLANNING(channel.empty(), options).map { plan ->
-            refuse(Publish.check(outdir, readJson(plan.plan).outputs))
-            plan
+            def problem = Publish.check(outdir, plan.outputs)
+            problem ? error(problem) : plan
         }
         closing = []
-        ANALYSIS(planned).subscribe { files, index ->
-            refuse(Publish.replace(files, outdir, workflow.sessionId.toString()))
+        stub = workflow.stubRun // whose empty files must not set real results aside
+        ANALYSIS(planned).filter { _results -> !stub }.subscribe { files, index ->
+            def problem = Publish.replace(files, outdir, workflow.sessionId.toString())
+            if (problem) {
+                error(problem)
+            }
             closing.addAll(index.summary + ["Report: ${outdir.resolve('report.html').toUriString()}"])
         }
         run = workflow
@@ -34,13 +38,6 @@ workflow {
             // Nextflow buries a task's own words in its account of the failure, so they come again, last.
             run.exitStatus == 2 ? log.error(Launch.complaints(run.errorMessage)) : closing.each { line -> log.info(line) }
         }
-    }
-}
-
-def refuse(problem) {
-    if (problem) {
-        log.error(problem) // Nextflow loses the words of an error that is raised in a function
-        error('The results cannot go into --outdir.')
     }
 }
 

@@ -1,6 +1,6 @@
 include { ANALYSIS } from './analysis'
-include { inParallel } from './batches'
 include { PLANNING } from './planning'
+include { inParallel } from './staging'
 
 // The whole analysis, for another pipeline. It reads no `params` and publishes nothing.
 workflow EPILOOM {

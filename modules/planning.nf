@@ -1,8 +1,9 @@
 include { PLAN; PLAN as LIST_FILES } from './processes/plan'
 include { PLAN_ENGINE } from './processes/plan_engine'
-include { filesOf; located; ownImages; plain; readJson; sizeOf; stageable; stepOf; stored; storedJson } from './staging'
+include { callOf; found; inParallel; missing; ownImages; plain; readJson; stored; storedJson } from './staging'
 
-// From options to what must run. The plans are stored by content, so an unchanged one reruns nothing.
+// From options to a run, which is a map: its `options`, the `steps` still to do, the groups of steps that have `begun`,
+// its `files` by name, the `addresses` of those that are the user's, and the names of its `outputs`.
 workflow PLANNING {
     take:
     samples // as EPILOOM takes these two
@@ -11,33 +12,51 @@ workflow PLANNING {
     main:
     options = (asked instanceof Map ? channel.value(asked) : asked)
         .combine(samples.toList().map { rows -> [rows] })
-        .map { values, rows -> withSheet([mirror: env('EPILOOM_MIRROR')] + plain(values), rows) }
-    PLAN_ENGINE(
-        options.flatMap { values ->
-            enginesWithImages(values).collect { name -> [stepOf(values, 'plan', name)] + opened(values) }
+        .map { values, rows ->
+            def whole = withSheet([mirror: env('EPILOOM_MIRROR')] + plain(values), rows)
+            def problem = missing(opened(whole)) // raised here, since Nextflow garbles an error in a function
+            problem ? error(problem) : whole
         }
+    PLAN_ENGINE(
+        options.flatMap { values -> enginesWithImages(values).collect { name -> planning(values, name) } }
     )
     given = options.combine(PLAN_ENGINE.out.toList().map { jobs -> [jobs] })
 
     // Per-sample files tell their array, and so its manifest and mask, but only a first plan can say where they are.
-    LIST_FILES(given.filter { row -> !row[0].matrix }.map { values, jobs -> planning(values, jobs, []) })
-    withFiles = given.combine(LIST_FILES.out.map { row -> row[0] }).map { values, jobs, plan ->
-        planning(values, jobs, firstFiles(plan))
-    }
-    PLAN(given.filter { row -> row[0].matrix ? true : false }.map { values, jobs -> planning(values, jobs, []) }.mix(withFiles))
+    LIST_FILES(given.filter { row -> !row[0].matrix }.map { values, jobs -> planningAll(values, jobs, []) })
+    withFiles = given.combine(LIST_FILES.out).map { values, jobs, schedule -> planningAll(values, jobs, firstFiles(schedule)) }
+    PLAN(given.filter { row -> row[0].matrix ? true : false }.map { values, jobs -> planningAll(values, jobs, []) }.mix(withFiles))
 
-    planned = options.combine(PLAN.out).map { values, plan, ingest, jobs ->
-        [
-            options: values,
-            plan: stored('plan.json', plan.getText('UTF-8')),
-            ingest: stored('ingest.json', ingest.getText('UTF-8')),
-            files: filesOf(readJson(plan).files, ''),
-            jobs: jobs.collect { job -> routed(values, job) }
-        ]
+    planned = options.combine(PLAN.out).map { values, json ->
+        def schedule = readJson(json)
+        def inputs = inParallel(schedule.inputs) { input -> found(input) }
+        def problem = missing(inputs)
+        problem ? error(problem) : runOf(values, schedule, inputs)
     }
 
     emit:
     planned
+}
+
+// The plan's records are stored by content, so an unchanged one reruns nothing.
+def runOf(options, schedule, inputs) {
+    def records = schedule.records + ['launch.json': groovy.json.JsonOutput.toJson(launchOf(options, schedule.steps))]
+    def files = records.collectEntries { name, text -> [name, [[path: stored('record.json', text), size: 0]]] }
+    return [
+        options: options,
+        steps: schedule.steps,
+        begun: [],
+        files: files + inputs.collectEntries { input -> [input.name, [input.subMap(['path', 'size'])]] },
+        addresses: inputs.collectEntries { input -> [input.name, input.address] },
+        outputs: schedule.outputs,
+    ]
+}
+
+// What only Nextflow knows. A cloud executor runs containers without naming an engine, and works in a bucket.
+def launchOf(options, steps) {
+    def calls = [callOf(options, 'plan', 'plan')] + steps.collect { step -> callOf(options, step.executable, step.engine ?: step.executable) }
+    def contained = workflow.containerEngine || workflow.workDir.scheme != 'file'
+    return [nextflow: workflow.nextflow.version.toString(), images: contained ? calls.collectEntries { call -> [call.name, call.image] } : [:]]
 }
 
 // The channel's samples, written as the sheet. With a matrix, their files are `[]`.
@@ -60,36 +79,26 @@ def csvLine(cells) {
     return cells.collect { cell -> '"' + (cell == null ? '' : cell.toString()).replace('"', '""') + '"' }.join(',') + '\n'
 }
 
-// The options, and the files that planning looks into.
+// The files that planning looks into.
 def opened(options) {
-    def files = options.subMap(['input', 'manifest', 'matrix']).findAll { entry -> entry.value }
-    return [storedJson('options.json', options), filesOf(files, '')]
+    return ['input', 'manifest', 'matrix'].findAll { name -> options[name] }.collect { name -> found([what: "--${name}", address: options[name]]) }
 }
 
-def planning(options, jobs, first) {
-    def copies = first.collect { address -> stageable(located(address)) }
-    return [stepOf(options, 'plan', 'plan')] + opened(options) + [jobs, storedJson('first.json', first), copies]
+def planning(options, name) {
+    return [callOf(options, 'plan', name), storedJson('options.json', options), opened(options).collect { input -> input.path }]
 }
 
-def firstFiles(plan) {
-    def addresses = readJson(plan).sample_files.sort().values().stream()
-    return addresses.filter { address -> sizeOf(address) != null }.limit(3).toList()
+def planningAll(options, jobs, first) {
+    return planning(options, 'plan') + [jobs, storedJson('first.json', first.collect { input -> input.address }), first.collect { input -> input.path }]
 }
 
-def executables() {
-    return ['finder': 'regions', 'region-test': 'dmr', 'segmenter': 'segment', 'screen': 'screen']
+def firstFiles(schedule) {
+    def own = readJson(schedule).inputs.findAll { input -> input.name ==~ /calls\/\d+\./ }
+    return own.stream().map { input -> found(input) }.filter { input -> input.path != null }.limit(3).toList()
 }
 
 def enginesWithImages(options) {
-    def names = ownImages(options).keySet().toList() - ['plan', 'ingest', 'report'] - executables().values()
+    def names = ownImages(options).keySet().toList() - ['plan', 'ingest', 'regions', 'dmr', 'segment', 'screen', 'report']
     names.findAll { name -> !(name ==~ /\w[\w.]*/) }.each { name -> error("--images.${name} is not an engine's name.") }
     return names
-}
-
-// [step, job.json, files]: an engine's kind, not its name, decides where it goes.
-def routed(options, path) {
-    def job = readJson(path)
-    def route = [surveys: job.surveys, regions: job.needs.regions, stored: job.files.containsKey(job.stores)]
-    def step = stepOf(options, executables()[job.kind], job.name) + route
-    return [step, stored('job.json', path.getText('UTF-8')), filesOf(job.files, "${job.name}.")]
 }

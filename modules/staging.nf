@@ -14,8 +14,8 @@ def ownImages(options) {
     }
 }
 
-// What a process needs to know to start an executable. It holds only text, so that it can be a key.
-def stepOf(options, executable, name) {
+// What a process needs to know to start an executable.
+def callOf(options, executable, name) {
     def own = ownImages(options)
     def image = own[snake(name)] ?: own[executable]
         ?: "${options.registry ?: 'localhost'}/epiloom-${executable}:${options.tag ?: version()}"
@@ -83,23 +83,27 @@ def stageable(path) {
     return copy
 }
 
-// Null if there is no such file.
-def sizeOf(address) {
-    def path = located(address)
-    return path.exists() && !path.isDirectory() ? path.size() : null
+// `collect`, for work that mostly waits: on an object store, every question about a file is a request.
+def inParallel(items, work) {
+    def pool = java.util.concurrent.Executors.newFixedThreadPool(32)
+    def futures = items.collect { item -> java.util.concurrent.CompletableFuture.supplyAsync({ -> work.call(item) }, pool) }
+    pool.shutdown()
+    return futures.collect { future -> future.join() }
 }
 
-def refuseMissing(what, address) {
-    // Logged, since Nextflow loses the words of an error that is raised a few functions deep.
-    log.error("${what}: there is no file ${address}.")
-    error('An input is missing.')
+// A user's file with its `path` and `size`, if it exists. Failing its address, one file may match one of its patterns.
+def found(input) {
+    def path = located(input.address)
+    if (!path.exists()) {
+        def patterns = (input.alternatives ?: []).stream()
+        path = patterns.map { pattern -> files(atHome(pattern)) }.filter { paths -> paths.size() == 1 }.findFirst().orElse([])[0]
+        input = input + [address: path?.toUriString() ?: input.address]
+    }
+    return input + (path != null && !path.isDirectory() ? [path: stageable(path), size: path.size()] : [size: 0])
 }
 
-def existing(what, address) {
-    return sizeOf(address) == null ? refuseMissing(what, address) : stageable(located(address))
-}
-
-// The files of these options, in the order of the options' names, which is how the executables tell them apart.
-def filesOf(addresses, prefix) {
-    return addresses.keySet().sort().collect { option -> existing("--${prefix}${option}", addresses[option]) }
+// In words, for those that are not there and must be.
+def missing(inputs) {
+    def lacking = inputs.findAll { input -> input.path == null && !input.optional }
+    return lacking.take(20).collect { input -> "${input.what}: there is no file ${input.address}." }.join('\n')
 }

@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 
 from epiloom import InputError
-from epiloom.ingest import files
-from epiloom.ingest import matrix as ingest
+from epiloom.engines.plan import plan
 from epiloom.ingest.cohort import Cohort
 from epiloom.planning.params import merge
-from epiloom.planning.plan import plan
+from epiloom.runtime.loop import run_steps
+from epiloom.runtime.runner import workspace
 from epiloom.support import store
 
 
@@ -26,12 +26,16 @@ class Ingested:
         return next((each for each in self.cohort.left_out if each.reason == reason), None)
 
 
+def ingest_into(folder, planned):
+    run_steps([step for step in planned.steps() if step.group == "ingest"], workspace(planned, folder))
+
+
 def ingested(**options):
     """The samples as a segmenter gets them, which is before any coverage rule."""
     given = {key: str(value) for key, value in options.items() if value is not None}
-    planned, _ = plan(merge({"genome": "hg19", "engines": "methylseg"}, given))
+    planned = plan(merge({"genome": "hg19", "engines": "methylseg"}, given))
     with tempfile.TemporaryDirectory() as folder:
-        (files if planned.sample_files else ingest).ingest(planned, Path(folder), 1)
+        ingest_into(Path(folder), planned)
         samples = [each for path in sorted(Path(folder).glob("samples/*")) for each in store.load_samples(path)]
 
         def table(field):

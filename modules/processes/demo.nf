@@ -1,16 +1,21 @@
 // Simulate a cohort with known truth.
 process DEMO {
     label 'epiloom_small'
-    container "${step.image}"
+    container "${call.image}"
 
     input:
-    val step
+    val call
 
     output:
     tuple path('demo.json'), path('demo')
 
     script:
     """
-    epiloom-plan --pipeline ${step.version} --threads ${task.cpus} demo
+    epiloom-plan --pipeline ${call.version} --threads ${task.cpus} demo
+    """
+
+    stub:
+    """
+    mkdir demo && echo '{}' > demo.json
     """
 }

@@ -1,17 +1,25 @@
-// Check the run. Never cached: only by running can it see that an engine's code has changed.
+// Check the run, and write its schedule. Never cached: only by running can it see that an engine's code has changed.
 process PLAN {
     cache false
     label 'epiloom_small'
-    container "${step.image}"
+    container "${call.image}"
 
     input:
-    tuple val(step), path('options.json'), path('files/?'), path('jobs/?'), path('first.json'), path('first/?')
+    tuple val(call), path('options.json'), path('files/?'), path('jobs/?'), path('first.json'), path('first/?')
 
     output:
-    tuple path('out/plan.json'), path('out/ingest.json'), path('out/job*.json', arity: '1..*')
+    path 'schedule.json'
 
     script:
     """
-    epiloom-plan --pipeline ${step.version} --threads ${task.cpus} run
+    epiloom-plan --pipeline ${call.version} --threads ${task.cpus} run
+    """
+
+    stub:
+    def steps = [['read', 'ingest', ''], ['fit', 'dmr', 'blocks'], ['report', 'report', '']].collect { round, executable, over ->
+        [round: round, name: 'stub', group: executable, executable: executable, over: over, beside: [], reads: [], weight: 1]
+    }
+    """
+    echo '${groovy.json.JsonOutput.toJson([steps: steps, inputs: [], records: [:], outputs: []])}' > schedule.json
     """
 }

@@ -136,3 +136,5 @@ class Result:
     tables: Tables = field(default_factory=dict)  # by file name: *.tsv, *.tsv.gz or *.bed
     # chrom, start, end of the domains that most samples share, by name ("PMD"), to set regions against.
     domains: Tables = field(default_factory=dict)
+    # Covariate engine: the columns of "samples.tsv" that join the design, if not those of `Needs.columns`.
+    covariates: list[str] | None = None

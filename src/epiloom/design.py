@@ -3,10 +3,10 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Annotated
+from typing import Annotated, Any
 from unicodedata import normalize
 
 import numpy as np
@@ -146,7 +146,7 @@ def build_design(sheet: Sheet, roles: Roles) -> Design:
 
 def check_design(design: Design) -> None:
     """Refuse a design that no region test could fit, naming the columns."""
-    roles, x = design.roles, design.x
+    roles = design.roles
     if not roles.phenotype:
         raise InputError("Region tests need --phenotype: the sheet's column to test.")
     problems = [
@@ -159,14 +159,35 @@ def check_design(design: Design) -> None:
         problems.append(f"Column '{roles.phenotype}' is the phenotype, so it cannot have another part in the design.")
     else:
         problems += _small_groups(design)
-    if not problems and len(x) < x.shape[1] + 2:
-        counts = ", ".join(f"{count} for '{term}'" for term, count in Counter(design.terms[1:]).items())
-        problems.append(
-            f"{len(x)} samples are too few for the {x.shape[1]} coefficients of this design (an intercept, {counts}): "
-            "add samples, or drop a covariate or a batch."
-        )
+    if not problems:
+        check_room(design)
     if problems := problems or _confounded(design):
         raise InputError(*problems)
+
+
+def check_room(design: Design, more: Mapping[str, int] = {}) -> None:
+    """Refuse more coefficients than the samples allow. `more` counts the columns that are still to be estimated."""
+    counts = Counter(design.terms[1:]) + Counter(more)
+    if len(design.x) < counts.total() + 3:
+        each = ", ".join(f"{count} for '{term}'" for term, count in counts.items())
+        raise InputError(
+            f"{len(design.x)} samples are too few for the {counts.total() + 1} coefficients of this design "
+            f"(an intercept, {each}): add samples, or drop a covariate or a batch."
+        )
+
+
+def with_covariates(design: Design, estimated: Mapping[str, Any]) -> Design:
+    """With each covariate engine's table of columns, named ENGINE.COLUMN. One that does not vary adjusts nothing."""
+    added: dict[str, list[str | None]] = {
+        f"{engine}.{name}": [f"{value:.8g}" for value in column]
+        for engine, table in estimated.items()
+        for name, column in table.items()
+        if column.nunique() > 1
+    }
+    if not added:
+        return design
+    sheet = design.sheet.model_copy(update={"columns": design.sheet.columns | added})
+    return build_design(sheet, design.roles.model_copy(update={"covariates": [*design.roles.covariates, *added]}))
 
 
 def _small_groups(design: Design) -> list[str]:

@@ -7,17 +7,18 @@ import pandas as pd
 import pytest
 
 from epiloom import simulate
+from epiloom.engines.plan import plan
 from epiloom.ingest import assemble, cuts, files, layout, regrouping
 from epiloom.ingest import matrix as ingest
 from epiloom.ingest.cohort import Cohort
 from epiloom.planning.params import merge
-from epiloom.planning.plan import plan
 from epiloom.readers import scratch, text
 from epiloom.support import store
+from tests.ingesting import ingest_into
 
 
 def planned(options, engines):
-    return plan(merge(options, {"engines": engines, "blocks": 7}))[0]
+    return plan(merge(options, {"engines": engines, "blocks": 7}))
 
 
 def contents(out):
@@ -71,7 +72,7 @@ def reads(folder):
 @pytest.mark.parametrize("write", [uneven_arrays, reads])
 def test_files_give_the_same_in_any_batches(tmp_path, monkeypatch, write):
     run = write(tmp_path / "in")
-    files.ingest(run, tmp_path / "whole", 1)
+    ingest_into(tmp_path / "whole", run)
     monkeypatch.setattr(cuts, "PART_VALUES", 20_000)
     in_batches(run, [1, 9, 2, 12], tmp_path / "apart")
     whole = contents(tmp_path / "whole")
@@ -89,7 +90,7 @@ def test_a_matrix_gives_the_same_in_any_slabs_parts_and_groups(tmp_path, monkeyp
     masked = sites.index % 7 == 0
     sites.loc[masked, "probe"].to_csv(tmp_path / "mask.txt", index=False)
     run = planned(options | {"mask": str(tmp_path / "mask.txt")}, "remedy,methylseg")
-    ingest.ingest(run, tmp_path / "whole", 1)
+    ingest_into(tmp_path / "whole", run)
 
     monkeypatch.setattr(text, "CHUNK_BYTES", 10_000)
     monkeypatch.setattr(scratch, "FILE_BYTES", 50_000)
@@ -101,9 +102,9 @@ def test_a_matrix_gives_the_same_in_any_slabs_parts_and_groups(tmp_path, monkeyp
         regrouping.scatter(record, out / "routes.zip", slab, out / "scattered")
     for part in out.glob("parts/*"):
         regrouping.arrange(run, record, part, list(out.glob(f"scattered/pieces/{part.stem}.*")), out, 2)
-    groups = {piece.name.partition(".")[0] for piece in out.glob("pieces/*")}
+    groups = {piece.name.partition(".")[0] for piece in out.glob("columns/*")}
     for group in groups:
-        regrouping.join(record, out / "sites.zip", list(out.glob(f"pieces/{group}.*")), out, 2)
+        regrouping.join(record, out / "sites.zip", list(out.glob(f"columns/{group}.*")), out, 2)
     assert min(len(groups), len(list(out.glob("slabs/*"))), len(list(out.glob("parts/*")))) > 2
     assert contents(out) == contents(tmp_path / "whole")
 
@@ -121,7 +122,7 @@ def test_masked_probes_reach_only_those_who_ask(tmp_path, per_sample):
     run, seen = planned(options, "remedy,methylseg"), {}
     for asked in (False, True):
         (out := tmp_path / str(asked)).mkdir()
-        (files if per_sample else ingest).ingest(run.model_copy(update={"masked": asked}), out, 1)
+        ingest_into(out, run.model_copy(update={"masked": asked}))
         blocks = [store.load_block(path) for path in sorted(out.glob("blocks/*"))]
         assert all(len(block.sites) for block in blocks)
         seen[asked] = contents(out) | {"blocks": np.concatenate([block.values for block in blocks]).tobytes()}

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 import epiloom
 from epiloom import simulate
-from epiloom.engines import plugins
-from epiloom.engines.finding import find_regions, given_regions
-from epiloom.engines.rounds import Task
+from epiloom.engines.context import Context
+from epiloom.engines.finder import find_regions, given_regions
+from epiloom.engines.jobs import plan_job
 from epiloom.intervals import coordinates
 from epiloom_comethylation import FinderOptions
 from epiloom_comethylation.rdrop import _basis, _to_residuals, rdrop
@@ -16,7 +16,9 @@ from studies.cohorts import reference_cohort
 
 
 def found(block, design, within=None, **options):
-    task = Task(plugins.load("comethylation"), design, FinderOptions(**options), epiloom.Run())
+    task = Context(
+        plan_job("comethylation", options, design), design, FinderOptions(**options), epiloom.Run(), {}, None
+    )
     spans = find_regions(task, block, within)
     return spans.join(coordinates(block.sites, spans["first"].to_numpy(), spans["stop"].to_numpy()))
 

@@ -10,7 +10,7 @@ import pytest
 
 import epiloom
 from epiloom import InputError
-from epiloom.planning.plan import plan
+from epiloom.engines.plan import plan
 from epiloom.runtime import runner
 from epiloom.runtime.publish import staging
 from epiloom.support.paths import at_home
@@ -21,7 +21,8 @@ OWN_SCRATCH = {"own .unfinished": ({".unfinished/thesis.tex": "mine"}, ".unfinis
 
 
 def publish(outdir):
-    with staging(outdir, OUTPUTS) as (_, results):
+    with staging(outdir, OUTPUTS) as work:
+        results = work / "results"
         fill(results, NEW)
 
 
@@ -38,7 +39,7 @@ def test_the_plan_names_all_that_a_run_writes(small, tmp_path):
     for engines in ("comethdmr", "methylseg"):
         options = small | {"engines": engines, "outdir": str(tmp_path / engines)}
         written = {path.name for path in epiloom.run(**options).outdir.iterdir()}
-        assert written == {*plan(options)[0].outputs, "run.json"}
+        assert written == {*plan(options).outputs, "run.json"}
 
 
 def test_only_listed_files_are_set_aside(tmp_path):
@@ -51,7 +52,8 @@ def test_only_listed_files_are_set_aside(tmp_path):
 
 
 def test_a_file_that_appears_during_the_run_is_not_overwritten(tmp_path):
-    with pytest.raises(InputError, match=r"report\.html"), staging(tmp_path, OUTPUTS) as (_, results):
+    with pytest.raises(InputError, match=r"report\.html"), staging(tmp_path, OUTPUTS) as work:
+        results = work / "results"
         fill(results, NEW)
         fill(tmp_path, {"report.html": "mine"})
     assert contents(tmp_path) == {"report.html": "mine"}

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from epiloom import InputError, simulate
+from epiloom.engines.plan import plan, plan_design
 from epiloom.planning.params import merge
-from epiloom.planning.plan import plan, plan_design
 from epiloom.readers.sheet import read_sheet
 from tests.ingesting import ingested, refusal, sheet_of
 

@@ -5,10 +5,11 @@ import pandas as pd
 
 from epiloom.contract import Needs, Run
 from epiloom.design import Sheet
-from epiloom.engines.jobs import Job
-from epiloom.engines.rounds import best
-from epiloom.ingest.cohort import Cohort, Plan
+from epiloom.engines.regions import best
+from epiloom.ingest.cohort import Cohort
 from epiloom.intervals import region_names
+from epiloom.planning.jobs import Job
+from epiloom.planning.run_plan import RunPlan
 from epiloom.planning.settings import Settings
 from epiloom.report.collect import report
 from epiloom.sections import Bars, Choice, Heatmap, Plot, Ranges, Section, Series, Table, Text, Tracks, Upset
@@ -29,7 +30,6 @@ def job(name, kind="region-test", **options):
         options=options,
         files={},
         stores=None,
-        surveys=False,
         needs=Needs(),
     )
 
@@ -88,7 +88,7 @@ def write_report(folder, results, columns=None, *, cohort=None, checks=None, lau
     given = {"input": "sheet.csv", "genome": "hg19", "phenotype": "group", "baseline": "control", "covariates": "age"}
     settings = Settings(**given | options, engines=[each["job"]["name"] for each in results])
     needs = dict.fromkeys(["tests_regions", "screens", "needs_blocks", "needs_samples", "whole_chromosomes"], False)
-    plan = Plan(
+    plan = RunPlan(
         version="0", digest="0", settings=settings, sheet=rows, files={}, gap=1000, outputs=[], libraries={}, **needs
     )
     cohort = Cohort(

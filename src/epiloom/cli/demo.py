@@ -8,8 +8,8 @@ from pathlib import Path
 
 from epiloom import simulate
 from epiloom.engines import plugins
+from epiloom.engines.plan import plan
 from epiloom.planning.params import Params
-from epiloom.planning.plan import plan
 from epiloom.runtime.publish import check_outdir, refuse_files
 
 
@@ -26,7 +26,7 @@ def set_up_demo(given: Params) -> Params:
     """
     with tempfile.TemporaryDirectory() as scratch:
         options = write_demo(Path(scratch))
-        planned, _ = plan(options | given)
+        planned = plan(options | given)
         outdir = Path(planned.settings.outdir)
         check_outdir(outdir, planned.outputs)
         folder = outdir / "demo"

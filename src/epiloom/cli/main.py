@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import logging
 import os
 import signal
 import sys
@@ -46,7 +47,8 @@ def user_errors() -> Iterator[None]:
         sys.exit(1)
 
 
-def tune_memory() -> None:
+def set_up() -> None:
+    logging.basicConfig(format="%(message)s")
     # The libraries make many lasting objects, and searching them for garbage is much of a small run.
     gc.set_threshold(10_000)
     atexit.register(gc.freeze)
@@ -77,7 +79,7 @@ def main() -> None:
     """Five DNA methylation analyses behind one command."""
     # Before numpy loads: starting BLAS's idle threads costs more than they ever give back here.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    tune_memory()
+    set_up()
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
 
 

@@ -1,25 +1,21 @@
-"""Steps that region tests and screens share: survey blocks, learn, fit blocks.
+"""The steps that several kinds of engine begin with."""
 
-Files that come from blocks are named after them, so that sorting by name gives genome order.
-`regions` is the folder of the regions step's files, for an engine that asked for them.
-"""
+from dataclasses import replace
 
-from collections.abc import Iterable
-from pathlib import Path
-
-from epiloom.engines import rounds
-from epiloom.engines.work import Work
-from epiloom.support import store
-from epiloom.support.store import stacked
+from epiloom.data import Block
+from epiloom.engines.context import Context
 
 
-def survey(work: Work, regions: Path | None, block: Path, out: Path) -> None:
-    store.save(out, work.task.call("survey", block=work.block(block, regions)))
+def with_regions(context: Context, key: str) -> Block:
+    """A block, with the finder's regions if the engine asked for them."""
+    block, finder = context.block(key), context.job.finder
+    return replace(block, regions=context.work.load(f"engines/{finder}/find/{key}.zip")["regions"]) if finder else block
 
 
-def learn(work: Work, surveys: Iterable[Path], out: Path) -> None:
-    store.save(out, work.task.call("learn", rows=stacked(surveys)) or {})
+def survey(context: Context, key: str) -> None:
+    context.work.save(context.own(f"survey/{key}.zip"), context.call("survey", block=with_regions(context, key)) or {})
 
 
-def fit(work: Work, regions: Path | None, learned: Path | None, block: Path, out: Path) -> None:
-    store.save(out, rounds.fit(work.task, work.block(block, regions), store.load(learned), block.stem))
+def learn(context: Context) -> None:
+    learned = context.call("learn", rows=context.work.stacked(context.own("survey")))
+    context.work.save(context.own("learned.zip"), learned or {})

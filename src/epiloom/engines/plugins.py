@@ -13,14 +13,8 @@ import pluggy
 
 from epiloom import contract
 from epiloom.errors import PluginError
+from epiloom.planning.schedule import KINDS
 from epiloom.support.entry_points import ENGINES, installed, register
-
-REQUIRED = {
-    "finder": ["find"],
-    "region-test": ["fit"],
-    "segmenter": ["pool", "train", "apply", "report"],
-    "screen": ["fit", "train", "apply", "report"],
-}
 
 
 @dataclass(frozen=True)
@@ -31,8 +25,9 @@ class Plugin:
     module: str
     manager: pluggy.PluginManager
 
-    def has(self, hook: str) -> bool:
-        return bool(getattr(self.manager.hook, f"epiloom_{hook}").get_hookimpls())
+    @property
+    def hooks(self) -> list[str]:
+        return [name.removeprefix("epiloom_") for name, hook in vars(self.manager.hook).items() if hook.get_hookimpls()]
 
     def call(self, hook: str, **arguments: Any) -> Any:
         """The hook's result, or None if the engine does not implement it."""
@@ -65,15 +60,16 @@ def load(name: str) -> Plugin:
             f"Engine '{name}' was written for plugin contract {engine.contract}; "
             f"this Epiloom has contract {contract.CONTRACT}. Install matching versions."
         )
-    if engine.kind not in REQUIRED:
-        raise PluginError(f"Engine '{name}' has kind '{engine.kind}'; the kinds are {', '.join(REQUIRED)}.")
+    if engine.kind not in KINDS:
+        raise PluginError(f"Engine '{name}' has kind '{engine.kind}'; the kinds are {', '.join(KINDS)}.")
     version, package = (point.dist.version, point.dist.name) if point.dist else ("unknown", "epiloom")
     plugin = Plugin(engine, version, package, point.module, manager)
-    if missing := [f"epiloom_{hook}" for hook in REQUIRED[engine.kind] if not plugin.has(hook)]:
+    if missing := [f"epiloom_{hook}" for hook in KINDS[engine.kind].hooks if hook not in plugin.hooks]:
         raise PluginError(f"Engine '{name}' is a {engine.kind}, so it must implement {', '.join(missing)}.")
     return plugin
 
 
+@cache
 def code_digest(module: str) -> str:
     """A checksum of an imported package's code and data, so that an edit reruns it under `-resume`."""
     path = Path(sys.modules[module.partition(".")[0]].__file__ or "")

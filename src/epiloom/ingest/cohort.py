@@ -30,10 +30,12 @@ class Plan(BaseModel):
     sample_files: dict[str, str] = {}  # to stage: sample to address
     # To stage with a sample's file: sample to further addresses, by their part, such as the other file of a pair.
     extra_files: dict[str, dict[str, str]] = {}
+    alternatives: dict[str, list[str]] = {}  # for Nextflow: the patterns to try where an address names no file
     array: str | None = None  # the array that the probes were recognised as
     matrix_names: dict[str, str] = {}  # sample to its name in the matrix, where the two differ
     tests_regions: bool  # the design must then still hold after QC
     screens: bool  # an unreadable file is then one patient's no-call, not the run's failure
+    estimates: bool = False  # a covariate engine runs. It sees the CpGs that a screen would
     needs_blocks: bool
     needs_samples: bool
     gap: int  # blocks are cut only at larger gaps

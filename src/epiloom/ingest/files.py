@@ -11,14 +11,11 @@ check     once       the files of `close_cohort`
 assemble  per part   out/blocks/*.arrow
 """
 
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
 from epiloom.errors import InputError
-from epiloom.ingest.assemble import assemble, check, split
-from epiloom.ingest.cohort import Cohort, Plan
-from epiloom.ingest.layout import lay_out, merge, tally
+from epiloom.ingest.cohort import Plan
 from epiloom.ingest.merging import all_probes
 from epiloom.ingest.references import fetch
 from epiloom.readers.calls import save_calls, save_problem
@@ -28,24 +25,6 @@ from epiloom.support.parallel import each
 from epiloom.support.problems import Problems
 
 FOLDERS = "sites", "values"
-
-
-def ingest(plan: Plan, out: Path, threads: int) -> None:
-    """All the steps on one machine."""
-    samples = read(plan, plan.sample_files, out, threads)
-    merge(plan, samples, list(out.glob("probes/*")), out, threads)
-    draft, merged, layout = Cohort.load(out / "draft.json"), out / "merged.zip", out / "layout.zip"
-    tally(plan, draft, merged, samples, out, threads)
-    lay_out(plan, draft, merged, out / "targets.zip", list(out.glob("tallies/*")), out)
-    split(plan, merged, layout, samples, out, threads)
-    for folder in FOLDERS:
-        shutil.rmtree(out / folder)
-    check(plan, layout, list(out.glob("checks/*")), out)
-    cohort = Cohort.load(out / "cohort.json")
-    for part in sorted(out.glob("parts/*.zip")):
-        (piece,) = out.glob(f"pieces/{part.stem}.*")
-        assemble(plan, cohort, part, [piece], out, threads)
-        piece.unlink()
 
 
 def read(plan: Plan, files: Mapping[str, str], out: Path, threads: int) -> list[Stored]:

@@ -68,7 +68,7 @@ def lay_out(plan: Plan, draft: Cohort, merged: Path, targets: Path, tallies: Seq
     if plan.needs_blocks:
         used = np.all(passing, axis=0) if plan.tests_regions else kept
         _note_coverage(plan, cohort, keep_sites(sites, shown), used[shown])
-        kept = kept if plan.screens else used
+        kept = kept if plan.screens or plan.estimates else used
         parts = _save_parts(plan, cohort, keep_sites(sites, kept), used[kept], store.load(targets), out)
     chosen = qc.subset(sites := keep_sites(sites, checked))
     layout = {"cohort": cohort.model_dump(mode="json"), "kept": np.packbits(kept), "parts": parts}

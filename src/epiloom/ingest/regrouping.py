@@ -4,7 +4,7 @@ P numbers a part of the genome, S a slab of rows, G a group of samples, B a bloc
 
 ingest   once       out/slabs/S.raw, routes.zip, parts/P.zip, sites.zip
 scatter  per slab   out/pieces/P.S.raw
-arrange  per part   out/blocks/B.arrow, pieces/G.B.npy
+arrange  per part   out/blocks/B.arrow, columns/G.B.npy
 join     per group  out/samples/N.arrow
 """
 
@@ -21,7 +21,7 @@ from epiloom.ingest.genome import Genome
 from epiloom.support import store
 from epiloom.support.parallel import each
 
-STRIP = 256  # rows that are turned at once, so that they fit the cache
+STRIP = 256  # rows that are transposed at once, so that they fit the cache
 HELD_BLOCKS = 4  # by each thread of `turn_all`
 
 
@@ -54,26 +54,26 @@ def arrange(plan: Plan, cohort: Cohort, part: Path, pieces: Sequence[Path], out:
     paths = Genome(values.reshape(-1, len(cohort.sheet.samples)).__getitem__, **items).save_blocks(blocks, out, threads)
     del values
     if plan.needs_samples:
-        _turn(cohort, paths, out)
+        _transpose(cohort, paths, out)
     if not plan.needs_blocks:
         shutil.rmtree(out / "blocks")
 
 
 def turn_all(cohort: Cohort, blocks: Sequence[Path], out: Path, threads: int) -> None:
     """From all the blocks to the samples, on one machine."""
-    each(lambda i: _turn(cohort, blocks[i : i + HELD_BLOCKS], out), range(0, len(blocks), HELD_BLOCKS), threads)
+    each(lambda i: _transpose(cohort, blocks[i : i + HELD_BLOCKS], out), range(0, len(blocks), HELD_BLOCKS), threads)
     for group in range(len(_groups(cohort))):
-        pieces = list(out.glob(f"pieces/{group:05}.*.npy"))
+        pieces = list(out.glob(f"columns/{group:05}.*.npy"))
         join(cohort, out / "sites.zip", pieces, out, threads)
         for piece in pieces:
             piece.unlink()
 
 
-def _turn(cohort: Cohort, paths: Sequence[Path], out: Path) -> None:
+def _transpose(cohort: Cohort, paths: Sequence[Path], out: Path) -> None:
     """`paths` are consecutive blocks, in order."""
     blocks = [store.load_block(path, masked=True) for path in paths]
     strips = [block.values[first : first + STRIP] for block in blocks for first in range(0, len(block.values), STRIP)]
-    (out / "pieces").mkdir(parents=True, exist_ok=True)
+    (out / "columns").mkdir(parents=True, exist_ok=True)
     for group, columns in enumerate(_groups(cohort)):
         piece = np.empty((columns.stop - columns.start, sum(map(len, strips))), np.float32)
         first = 0
@@ -81,7 +81,7 @@ def _turn(cohort: Cohort, paths: Sequence[Path], out: Path) -> None:
             values = strip[:, columns]
             piece[:, first : first + len(strip)] = (to_beta(values) if blocks[0].scale == "m" else values).T
             first += len(strip)
-        np.save(out / "pieces" / f"{group:05}.{paths[0].stem}.npy", piece)
+        np.save(out / "columns" / f"{group:05}.{paths[0].stem}.npy", piece)
 
 
 def join(cohort: Cohort, sites: Path, pieces: Sequence[Path], out: Path, threads: int) -> None:

@@ -1,23 +1,23 @@
-"""Step: check the options, sheet and design before any task starts, and say what to run and stage.
+"""Checking the options, the sheet and the design before any task starts, and saying what to run and stage.
 
 `staged` holds local copies by option. If it has any, this is a Nextflow task that can see nothing else.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from epiloom.design import Design, Sheet, build_design
-from epiloom.engines import plugins
-from epiloom.engines.jobs import Job, check_options, plan_job, tagged, validate
 from epiloom.errors import InputError
 from epiloom.ingest.cohort import LeftOut
 from epiloom.planning import addresses
+from epiloom.planning.jobs import Job
 from epiloom.planning.matching import match_roles, match_samples
-from epiloom.planning.params import Params, options_of, snake
-from epiloom.planning.schedule import RunPlan
+from epiloom.planning.options import validate
+from epiloom.planning.params import Params
+from epiloom.planning.run_plan import RunPlan
+from epiloom.planning.schedule import engine_steps
 from epiloom.planning.settings import Settings
-from epiloom.readers.downloads import is_url
 from epiloom.readers.layout import read_layout
 from epiloom.readers.sheet import read_sheet
 from epiloom.readers.text import estimate_lines
@@ -38,10 +38,13 @@ class Draft:
     files: dict[str, str]
     problems: Problems
     sample_files: dict[str, str] = field(default_factory=dict)
+    extra_files: dict[str, dict[str, str]] = field(default_factory=dict)
+    alternatives: dict[str, list[str]] = field(default_factory=dict)
     array: str | None = None
     matrix_names: dict[str, str] = field(default_factory=dict)
     left_out: list[LeftOut] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    adjusting: list[str] = field(default_factory=list)  # the engines among --covariates
     design: Design | None = None
 
 
@@ -51,114 +54,16 @@ def read_settings(params: Params) -> Settings:
     return validate(Settings, host)
 
 
-def plan(
-    params: Params, staged: Mapping[str, str] = {}, planned: Mapping[str, Job] = {}, first_files: Sequence[str] = ()
-) -> tuple[RunPlan, list[Job]]:
-    """The plan, and a job for each engine, the finder first if one is needed.
-
-    `planned` holds the jobs of engines that were planned in their own images, and `first_files` a task's copies
-    of the first few samples' files.
-    """
-    settings, problems = read_settings(params), Problems()
-    warnings = _unchosen_options(params, settings, problems)
-    roles = _engine_roles(settings.engines, params, planned, problems)
-    draft = _draft(params, settings, staged, roles.values(), problems, first_files)
-
-    def job(name: str) -> list[Job]:
-        with problems.gathered():
-            if draft.design:
-                return [planned.get(name) or plan_job(name, options_of(params, name), draft.design)]
-        return []
-
-    jobs = [each for name in roles for each in job(name)]
-    if any(each.needs.regions for each in jobs):
-        jobs = job(settings.finder) + jobs
-        if jobs[0].name == settings.finder and jobs[0].kind != "finder":
-            problems.append(f"--finder {settings.finder} is a {jobs[0].kind}, not a region finder.")
-    if not staged:
-        if is_url(settings.outdir):
-            problems.append(f"--outdir {settings.outdir} is a URL, which only the Nextflow pipeline writes to.")
-        addresses.check_files({f"{j.name}.{key}": file for j in jobs for key, file in j.files.items()}, problems)
-    problems.stop()
-    kinds = {each.kind for each in jobs}
-    if (settings.regions or settings.within) and "region-test" not in kinds:
-        warnings.append("--regions and --within apply to region tests, and none was chosen.")
-    return RunPlan(
-        version=__version__,
-        digest=plugins.code_digest("epiloom"),
-        settings=draft.settings,
-        sheet=draft.sheet,
-        files=draft.files,
-        sample_files=draft.sample_files,
-        array=draft.array,
-        matrix_names=draft.matrix_names,
-        tests_regions="region-test" in kinds,
-        screens="screen" in kinds,
-        needs_blocks=any(each.kind != "segmenter" and not each.stored for each in jobs),
-        needs_samples=bool(kinds & {"segmenter", "screen"}),
-        gap=max(MIN_GAP, *(each.needs.gap for each in jobs)),
-        whole_chromosomes=any(each.needs.whole_chromosomes for each in jobs),
-        outputs=["report.html", "qc", "multiqc", *["consensus.tsv"] * ("region-test" in kinds), *settings.engines],
-        libraries=libraries(),
-        left_out=draft.left_out,
-        warnings=warnings + draft.warnings,
-    ), jobs
-
-
-def plan_design(params: Params, staged: Mapping[str, str] = {}, engine: str | None = None) -> Design:
-    """The design that `plan` gives the engines. Only `engine` is loaded, to ask no more than it needs."""
-    problems = Problems()
-    roles = (
-        _engine_roles([engine], params, {}, problems) if engine and plugins.load(engine).engine.kind != "finder" else {}
-    )
-    design = _draft(params, read_settings(params), staged, roles.values(), problems).design
-    problems.stop()
-    assert design is not None
-    return design
-
-
-def _unchosen_options(params: Params, settings: Settings, problems: Problems) -> list[str]:
-    """An installed engine's options may stand in a params file that several runs share."""
-    chosen, installed = set(map(snake, [*settings.engines, settings.finder])), set(map(snake, plugins.installed()))
-    others = sorted(key for key in params if "." in key and key.partition(".")[0] not in chosen)
-    problems += [
-        f"--{key} is not an option of the chosen engines ({', '.join(settings.engines)})."
-        for key in others
-        if key.partition(".")[0] not in installed
-    ]
-    if settings.regions and settings.within:
-        problems.append("Give --regions to test intervals as they are, or --within to search inside them; not both.")
-    return [f"--{key} is ignored: its engine was not chosen." for key in others]
-
-
-def _engine_roles(
-    names: Iterable[str], params: Params, planned: Mapping[str, Job], problems: Problems
-) -> dict[str, tuple[str, bool]]:
-    """For each usable engine, its kind and whether a stored model replaces its training."""
-    roles: dict[str, tuple[str, bool]] = {}
-    for name in names:
-        with problems.gathered():
-            if name in planned:
-                kind, stored = planned[name].kind, bool(planned[name].stored)
-            else:
-                engine, given = plugins.load(name).engine, options_of(params, name)
-                kind, stored = engine.kind, any(map(given.get, tagged(engine.options, "model")))
-                with problems.gathered():  # now, in case the design is faulty too
-                    check_options(engine, given)
-            if kind == "finder":
-                raise InputError(f"'{name}' finds regions and tests none. Name it in --finder, not in --engines.")
-            roles[name] = kind, stored
-    return roles
-
-
-def _draft(
+def draft_plan(
     params: Params,
     settings: Settings,
     staged: Mapping[str, str],
     roles: Iterable[tuple[str, bool]],
+    estimators: Collection[str],
     problems: Problems,
     first_files: Sequence[str] = (),
 ) -> Draft:
+    """`roles` has each engine's kind and whether it is given a stored model. `estimators` are covariate engines."""
     roles = list(roles)
     files = addresses.given_files(settings)
     local = dict(staged) or addresses.check_files(files, problems)
@@ -176,11 +81,49 @@ def _draft(
             _look_at_matrix(draft, local, bool(staged))
     with problems.gathered():
         draft.settings = match_roles(settings, draft.sheet, params.get("baseline"), draft.warnings)
-        if roles and all(kind != "region-test" for kind, _ in roles):
+        columns = draft.settings.covariates  # a column wins over an engine of the same name
+        draft.adjusting = [name for name in columns if name in estimators and name not in draft.sheet.columns]
+        columns = [name for name in columns if name not in draft.adjusting]
+        draft.settings = draft.settings.model_copy(update={"covariates": columns})
+        if all(kind != "region-test" for kind, _ in roles):
             controls = any(kind == "screen" and not stored for kind, stored in roles)
             draft.settings = _for_samples_alone(draft.settings, draft.sheet, controls)
         draft.design = build_design(draft.sheet, draft.settings)
     return draft
+
+
+def close_plan(draft: Draft, jobs: list[Job], digest: str) -> RunPlan:
+    settings, kinds = draft.settings, {job.kind for job in jobs}
+    if (settings.regions or settings.within) and "region-test" not in kinds:
+        draft.warnings.append("--regions and --within apply to region tests, and none was chosen.")
+    mapped = {step.over for step in engine_steps(jobs)}
+    outputs = ["report.html", "qc", "multiqc", *(job.name for job in jobs if job.kind != "finder")]
+    return RunPlan(
+        version=__version__,
+        digest=digest,
+        settings=settings,
+        sheet=draft.sheet,
+        files=draft.files,
+        sample_files=draft.sample_files,
+        extra_files=draft.extra_files,
+        alternatives=draft.alternatives,
+        array=draft.array,
+        matrix_names=draft.matrix_names,
+        tests_regions="region-test" in kinds,
+        screens="screen" in kinds,
+        estimates="covariate" in kinds,
+        needs_blocks="blocks" in mapped,
+        needs_samples="samples" in mapped,
+        gap=max([MIN_GAP, *(job.needs.gap for job in jobs)]),
+        whole_chromosomes=any(job.needs.whole_chromosomes for job in jobs),
+        signals=any(job.needs.signals for job in jobs),
+        masked=any(job.needs.masked for job in jobs),
+        outputs=outputs + ["consensus.tsv"] * ("region-test" in kinds),
+        jobs=jobs,
+        libraries=libraries(),
+        left_out=draft.left_out,
+        warnings=draft.warnings,
+    )
 
 
 def _look_at_matrix(draft: Draft, local: Mapping[str, str], in_task: bool) -> None:

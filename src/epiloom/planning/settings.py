@@ -1,13 +1,15 @@
 """The host's options. The command line, params files, Nextflow and the docs all come from this model."""
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from epiloom.design import Names
 from epiloom.ingest.settings import IngestSettings
 
 
 class Settings(IngestSettings):
-    engines: Names = Field(description="Engines to run, comma-separated; `epiloom engines` lists them", min_length=1)
+    engines: Names = Field(
+        description="Engines to run, comma-separated; `epiloom engines` lists them. With `none`, only QC is done"
+    )
     finder: str = Field("comethylation", description="The plugin that finds regions")
     # These cannot change a result, so they stay out of the plan and do not defeat Nextflow's cache.
     outdir: str = Field("results", exclude=True, description="Folder for the results")
@@ -18,3 +20,8 @@ class Settings(IngestSettings):
         description="Folder or URL that holds the public manifests and masks; by default $EPILOOM_MIRROR, if set",
     )
     verbose: bool = Field(False, exclude=True, description="Log each step, with the time that it took")
+
+    @field_validator("engines")
+    @classmethod
+    def _none(cls, names: list[str]) -> list[str]:
+        return [] if [name.lower() for name in names] == ["none"] else names

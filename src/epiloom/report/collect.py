@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from epiloom.ingest.cohort import Cohort
-from epiloom.planning.schedule import RunPlan
+from epiloom.planning.run_plan import RunPlan
 from epiloom.report.consensus import consensus
 from epiloom.report.multiqc import write_multiqc
 from epiloom.report.overview import overview
@@ -17,8 +17,33 @@ from epiloom.report.run_page import run_page
 from epiloom.report.study import load_study
 from epiloom.runtime.publish import RECORD
 from epiloom.support import store
-from epiloom.support.outputs import write_table
+from epiloom.support.outputs import file_names, write_table
 from epiloom.support.parallel import cores
+from epiloom.support.workspace import Workspace
+
+
+def collect(work: Workspace, threads: int) -> None:
+    """Also writes summary.json: the closing lines, and the tables and records that a calling pipeline is given."""
+    folder, launch = work.folder, work.folder / "launch.json"
+    plan, cohort = (
+        RunPlan.model_validate_json((folder / "run-plan.json").read_bytes()),
+        Cohort.load(folder / "cohort.json"),
+    )
+    finder = folder / "finder.zip" if (folder / "finder.zip").exists() else None
+    elsewhere = {name: each for path in work.files("checksums") for name, each in json.loads(path.read_bytes()).items()}
+    launched = json.loads(launch.read_bytes()) if launch.exists() else {}
+    summary = report(
+        plan, cohort, finder, folder / "qc.zip", work.files("finished"), folder / "results", launched, elsewhere
+    )
+    index: dict[str, list] = {"summary": summary, "tables": [], "records": []}
+    samples = {f"json/{file}.json": name for name, file in file_names(cohort.sheet.samples).items()}
+    for file in sorted(elsewhere):
+        engine, _, inside = file.partition("/")
+        if inside in samples:
+            index["records"].append({"engine": engine, "file": file, "sample": samples[inside]})
+        elif file.endswith((".tsv", ".bed", ".gz")):
+            index["tables"].append({"engine": engine, "file": file})
+    (folder / "summary.json").write_text(json.dumps(index))
 
 
 def report(
@@ -31,7 +56,7 @@ def report(
     launch: Mapping[str, Any] = {},
     elsewhere: Mapping[str, str] = {},
 ) -> list[str]:
-    """`results` are the files that each engine's finish step wrote, `finder` the finder's `Work.about`, and
+    """`results` are the files that each engine's finish step wrote, `finder` the finder's `Context.about`, and
     `outdir` holds the engines' folders.
 
     Under Nextflow those stay with their tasks, and `elsewhere` has the checksum of each file in them.

@@ -7,10 +7,10 @@ from pathlib import Path
 import pandas as pd
 
 from epiloom.data import Block, Tables
-from epiloom.design import Design, build_design
-from epiloom.engines.jobs import Job
+from epiloom.design import Design, build_design, with_covariates
 from epiloom.ingest.cohort import Cohort, LeftOut
-from epiloom.planning.schedule import RunPlan
+from epiloom.planning.jobs import Job
+from epiloom.planning.run_plan import RunPlan
 from epiloom.sections import Section
 from epiloom.support import store
 
@@ -28,6 +28,7 @@ class Finding:
     domains: Tables
     regions: pd.DataFrame  # a region test's whole table; otherwise empty
     top: Block | None  # a region test's best regions, with their values
+    covariates: pd.DataFrame | None = None  # the columns that it gave the design
 
     @property
     def published(self) -> bool:
@@ -67,7 +68,8 @@ class Study:
     def design(self) -> Design:
         """As the region tests saw it."""
         sheet, excluded = self.cohort.sheet, self.cohort.excluded
-        return build_design(sheet.keep(name for name in sheet.samples if name not in excluded), self.cohort.roles)
+        design = build_design(sheet.keep(name for name in sheet.samples if name not in excluded), self.cohort.roles)
+        return with_covariates(design, {each.job.name: each.covariates for each in self.findings if each.job.adjusts})
 
     @property
     def levels(self) -> list[str]:
@@ -92,7 +94,8 @@ class Study:
 def load_study(plan: RunPlan, cohort: Cohort, finder: Path | None, qc: Path, results: list[Path]) -> Study:
     """Engines come in the order of --engines, whatever order their tasks finished in."""
     checks = store.load(qc)
-    findings = sorted(map(_load_finding, results), key=lambda each: plan.settings.engines.index(each.job.name))
+    order = [*plan.settings.engines, *(job.name for job in plan.jobs)]
+    findings = sorted(map(_load_finding, results), key=lambda each: order.index(each.job.name))
     sections = [Section.model_validate(each) for each in checks["sections"]]
     libraries, job = {"plan": plan.libraries, "ingest": cohort.libraries}, None
     if about := store.load(finder):
@@ -115,4 +118,5 @@ def _load_finding(path: Path) -> Finding:
         domains={name.removeprefix("domains/"): item for name, item in items.items() if name.startswith("domains/")},
         regions=items.get("regions", pd.DataFrame()),
         top=top,
+        covariates=items.get("covariates"),
     )

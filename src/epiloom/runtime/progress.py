@@ -1,5 +1,6 @@
 """Progress in the terminal."""
 
+import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,8 +18,10 @@ def silent(step: str, done: int, total: int) -> None:
 @contextmanager
 def shown() -> Iterator[Progress]:
     """A bar on a terminal; in a log, a line as each step starts."""
+    log = logging.getLogger("epiloom.progress")
+    log.setLevel("INFO")
     if not sys.stderr.isatty():
-        yield lambda step, done, total: None if done else print(step, file=sys.stderr)
+        yield lambda step, done, total: None if done else log.info(step)
         return
     columns = [
         progress.SpinnerColumn(),

@@ -22,8 +22,8 @@ NAMED = 5  # files named in one error
 
 
 @contextmanager
-def staging(outdir: Path, outputs: Sequence[str]) -> Iterator[tuple[Path, Path]]:
-    """A folder for work and one for results. On success the results move into `outdir`."""
+def staging(outdir: Path, outputs: Sequence[str]) -> Iterator[Path]:
+    """A folder to work in. On success, what its folder `results` holds moves into `outdir`."""
     scratch = outdir / UNFINISHED
     if os.path.lexists(scratch) and not _is_scratch(scratch):
         refuse_files(outdir, [UNFINISHED])
@@ -33,14 +33,13 @@ def staging(outdir: Path, outputs: Sequence[str]) -> Iterator[tuple[Path, Path]]
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise InputError(f"Another run is writing to {outdir}. Choose another --outdir.") from None
-        work, results = scratch / "work", scratch / "results"
+        work = scratch / "work"
         try:
             check_outdir(outdir, outputs)
-            for folder in (work, results):
-                shutil.rmtree(folder, ignore_errors=True)  # left by a run that was killed
-                folder.mkdir()
-            yield work, results
-            _replace(outdir, results)
+            shutil.rmtree(work, ignore_errors=True)  # left by a run that was killed
+            (work / "results").mkdir(parents=True)
+            yield work
+            _replace(outdir, work / "results")
         finally:
             shutil.rmtree(scratch)
 

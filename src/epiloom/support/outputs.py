@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from isal import igzip
+from pyarrow import csv
 
 from epiloom.data import Array
 
@@ -17,17 +19,30 @@ DIGITS = 8
 ROWS = 200_000  # formatted at a time
 
 
-def write_table(path: Path, table: pd.DataFrame) -> None:
+def write_table(path: Path, table: pd.DataFrame, header: bool = True) -> None:
     """Write TSV with NA for missing, or headerless BED, by the file's ending. `.gz` compresses."""
     path.parent.mkdir(parents=True, exist_ok=True)
     bed = path.suffix == ".bed"
-    with pa.output_stream(path) as file:
-        if not bed:
+    with igzip.IGzipFile(path, "wb", 1, mtime=0) if path.suffix == ".gz" else path.open("wb") as file:
+        if header and not bed:
             file.write(("\t".join(_text(pd.Series(table.columns, dtype=str), bed).to_pylist()) + "\n").encode())
         for first in range(0, len(table), ROWS):
             cells = [_text(column, bed) for _, column in table.iloc[first : first + ROWS].items()]
             file.write(joined(pc.binary_join_element_wise(*cells, "\t")))
             file.write(b"\n")
+
+
+def read_table(path: Path, columns: Sequence[str]) -> pd.DataFrame:
+    """These columns of what `write_table` wrote. One that the table lacks is missing throughout."""
+    text = dict.fromkeys(("sample", "contrast", "gene", "chrom", "name"), pa.string())  # even if it looks like a number
+    convert = csv.ConvertOptions(
+        column_types=text,
+        null_values=["NA"],
+        strings_can_be_null=True,
+        include_columns=columns,
+        include_missing_columns=True,
+    )
+    return csv.read_csv(path, parse_options=csv.ParseOptions(delimiter="\t"), convert_options=convert).to_pandas()
 
 
 def joined(lines: pa.Array) -> pa.Buffer:

@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from epiloom.data import Array, Block, Model, Sample
-from epiloom.errors import InputError
+from epiloom.errors import InputError, PluginError
 from epiloom.support.parallel import each
 
 MODEL_FORMAT = 1  # of the container; each engine versions what it puts inside
@@ -29,11 +29,20 @@ def save(path: Path, items: Mapping[str, Any]) -> None:
             large = suffix == "arrow" or getattr(item, "nbytes", 0) > 2**30
             with bundle.open(f"{name}.{suffix}", "w", force_zip64=large) as member:
                 if suffix == "npy":
-                    np.save(member, item, allow_pickle=False)
+                    np.save(member, _plain(name, item), allow_pickle=False)
                 elif suffix == "arrow":
                     _write_arrow(member, pa.Table.from_pandas(item, preserve_index=False, nthreads=1))
                 else:
                     member.write(json.dumps(item, default=lambda value: value.tolist()).encode())
+
+
+def _plain(name: str, array: Array) -> Array:
+    """Text is the only kind of Python object that can be kept without a pickle."""
+    if array.dtype.kind not in "OT":
+        return array
+    if not all(isinstance(cell, str) for cell in array.flat):
+        raise PluginError(f"An engine's array '{name}' holds Python objects. It may hold numbers or text.")
+    return np.array(array.tolist(), dtype=str)
 
 
 def load(path: Path | None) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The regions of a block: given by the user, or found blind to the phenotype."""
+"""Driver of finders. A block's regions are given by the user, or found blind to the phenotype."""
 
 from dataclasses import replace
 
@@ -7,8 +7,18 @@ import pandas as pd
 
 from epiloom.data import Block
 from epiloom.design import build_design
-from epiloom.engines.rounds import Task
+from epiloom.engines.context import Context
 from epiloom.intervals import locate, runs
+
+
+def find(finder: Context, key: str) -> None:
+    block, targets = finder.block(key), finder.shared("targets.zip")
+    if "regions" in targets:
+        regions = given_regions(block, targets["regions"])
+    else:
+        regions = find_regions(finder, block, targets.get("within")) if block.regions is None else block.regions
+    finder.work.save(finder.own(f"find/{key}.zip"), {"regions": regions})
+    finder.once("about", lambda: finder.work.save("finder.zip", finder.about()))
 
 
 def given_regions(block: Block, intervals: pd.DataFrame) -> pd.DataFrame:
@@ -18,7 +28,7 @@ def given_regions(block: Block, intervals: pd.DataFrame) -> pd.DataFrame:
     return _distinct(spans[stop > first])
 
 
-def find_regions(finder: Task, block: Block, within: pd.DataFrame | None = None) -> pd.DataFrame:
+def find_regions(finder: Context, block: Block, within: pd.DataFrame | None = None) -> pd.DataFrame:
     if within is None:
         first, stop = runs(block.sites, np.inf)
         spans = pd.DataFrame({"first": first, "stop": stop})
@@ -29,7 +39,7 @@ def find_regions(finder: Task, block: Block, within: pd.DataFrame | None = None)
         update={"columns": {key: cells for key, cells in design.sheet.columns.items() if key != design.roles.phenotype}}
     )
     blind = build_design(sheet, design.roles.model_copy(update={"phenotype": None, "baseline": None}))
-    return _distinct(replace(finder, design=blind).call("find", block=replace(block, regions=spans)))
+    return _distinct(finder.call("find", design=blind, block=replace(block, regions=spans)))
 
 
 def _distinct(spans: pd.DataFrame) -> pd.DataFrame:
