@@ -5,19 +5,18 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from epiloom import Sample, analyse, make_design, make_sample
+from epiloom import Sample, make_sample
 from studies import methylseg_truth as truth
 from studies.common import markdown, publish, table
-from studies.methylseg_truth import ADULT, DEEP, SHALLOW, STEM_CELL, bases, f1, measured, pmds, segment
+from studies.methylseg_truth import PLANTED, bases, f1, measured, pmds, segment
 
-REAL = {"h1_chr21_hg18": "under 0.3 Mb", "imr90_chr22_hg38": 0.83, "imr90_chr22_hg18": 0.88, "imr90_chr21_hg18": 0.92}
-PLANTED = {
-    "Deep": (0.4, DEEP, STEM_CELL),
-    "Shallow": (0.4, SHALLOW, STEM_CELL),
-    "Few": (0.05, DEEP, STEM_CELL),
-    "Shallow, in adult tissue": (0.4, SHALLOW, ADULT),
-    "None": (0, DEEP, STEM_CELL),
-    "None, in adult tissue": (0, DEEP, ADULT),
+REAL = ["h1_chr21_hg18", "imr90_chr22_hg38", "imr90_chr22_hg18", "imr90_chr21_hg18"]
+ARRAYS = {
+    "cortex": ("Normal cortex, chr22", True),
+    "colon": ("Normal colon, chr21", True),
+    "tumours": ("Colon tumours, chr21", True),
+    "oesophagus": ("Controls of an oesophageal study, 2 Mb of chr10", False),
+    "men": ("Men's blood, chrX", False),
 }
 
 
@@ -28,14 +27,14 @@ def score(sample: Sample, known: pd.DataFrame, **options: object) -> str:
 
 def real_sequencing(rng: np.random.Generator) -> pd.DataFrame:
     second_opinion, rows = table("segmentation/alpha_hmm_pmds"), []
-    for name, target in REAL.items():
+    for name in REAL:
         counts, known = table(f"segmentation/{name}"), second_opinion[second_opinion["sample"] == name]
         kept = 10 / counts["coverage"].mean()
         meth = rng.binomial(counts["meth"], kept)
         thinned = counts.assign(meth=meth, coverage=meth + rng.binomial(counts["coverage"] - counts["meth"], kept))
         scores = [score(measured(name, each), known) for each in (counts, thinned)]
-        rows.append([name, target, *scores, score(measured(name, counts), known, method="published")])
-    return pd.DataFrame(rows, columns=["Sample", "Target", "Default", "Default, thinned to 10x", "`published`"])
+        rows.append([name, *scores, score(measured(name, counts), known, method="published")])
+    return pd.DataFrame(rows, columns=["Sample", "Default", "Default, thinned to 10x", "`published`"])
 
 
 def planted_sequencing(rng: np.random.Generator) -> pd.DataFrame:
@@ -45,20 +44,20 @@ def planted_sequencing(rng: np.random.Generator) -> pd.DataFrame:
         beta = truth.methylome(rng, sites, known, level, background)
         samples = [truth.sequence(rng, "s", sites, beta, depth) for depth in (30, 10, 5)]
         scores = [*(score(sample, known) for sample in samples), score(samples[0], known, method="published")]
-        rows.append([name, 0.97 if share else "", *scores])
-    return pd.DataFrame(rows, columns=["PMDs", "Target", "30x", "10x", "5x", "`published`, 30x"])
+        rows.append([name, *scores])
+    return pd.DataFrame(rows, columns=["PMDs", "30x", "10x", "5x", "`published`, 30x"])
 
 
-def colon_pairs() -> pd.DataFrame:
-    betas = table("segmentation/tcga_coad_chr21_hg19")
-    patients = [name[:12] for name in betas if name.endswith("-11A")]
-    names = [f"{patient}-{tissue}" for patient in patients for tissue in ("01A", "11A")]
-    pairs = pd.DataFrame({"Patient": patients})
-    for method in "calibrated", "published":
-        samples = [measured(name, betas) for name in names]
-        found = analyse("methylseg", samples, make_design({"sample": names}), method=method).result.tables
-        pairs[[f"Tumour, `{method}`", f"Normal, `{method}`"]] = found["samples.tsv"]["pmd_mb"].values.reshape(-1, 2)
-    return pairs.round(2)
+def real_arrays() -> pd.DataFrame:
+    rows = []
+    for name, (words, tuned) in ARRAYS.items():
+        found, undecided = truth.real_arrays(name), truth.real_arrays(name, min_share=0)
+        shares = f"{found['candidate_share'].min():.1%} to {found['candidate_share'].max():.1%}"
+        rows.append(
+            [words, tuned, len(found), shares, *(int((each["n_pmds"] > 0).sum()) for each in (found, undecided))]
+        )
+    columns = ["Tuned on", "Samples", "Share in candidates", "With PMDs", "With PMDs if `min_share` is 0"]
+    return pd.DataFrame(rows, columns=["Arrays", *columns])
 
 
 def planted_arrays(rng: np.random.Generator, positions: pd.DataFrame) -> pd.DataFrame:
@@ -98,8 +97,7 @@ def imr90_as_array(positions: pd.DataFrame) -> tuple[int, float, float]:
 
 def main() -> None:
     rng, positions = np.random.default_rng(2026), table("arrays/hm450_positions")
-    pairs = colon_pairs()
-    more = [(pairs.iloc[:, column] > pairs.iloc[:, column + 1]).sum() for column in (1, 3)]
+    h1 = score(measured(REAL[0], table(f"segmentation/{REAL[0]}")), positions[:0], min_share=0)
     n_probes, precision, recall = imr90_as_array(positions)
     text = f"""
 ## methylseg
@@ -108,8 +106,9 @@ def main() -> None:
 
 Base-pair F1, or the megabases called where there are no PMDs. The real samples are
 from Lister et al. 2009. H1 stem cells have no PMDs. IMR90 is scored against a re-implementation of MethylSeekR's
-alpha HMM, which is a second opinion and not the truth. The PMD share and the cost of a boundary were each chosen from
-three values on these same four samples.
+alpha HMM, which is a second opinion and not the truth. `pmd_share`, `min_share` and the cost of a boundary were chosen on
+these same four samples, so the table flatters them, and no other real genome was at hand. That holds too for the {h1}
+that H1 gives with `min_share` 0: it was measured on the sample that the rule was tuned to.
 
 {markdown(real_sequencing(rng))}
 
@@ -120,11 +119,10 @@ tissue; it averages 0.45 in deep PMDs and 0.65 in shallow ones. PMDs cover 40% o
 
 ### PMDs in arrays
 
-Megabases of PMD on chr21 (3,010 probes of the 450K array) in eight TCGA colon tumours and the same patients' normal
-tissue. The target is more in the tumour: the default meets it in {more[0]} of 8 pairs, and `published` in {more[1]}.
-No real array has known PMDs, so this checks the direction only.
+Real 450K arrays, none of which has known PMDs. `min_share` was set at about twice the largest share in the normal cortex
+and colon, with the tumours in view, so only the other rows test it.
 
-{markdown(pairs)}
+{markdown(real_arrays())}
 
 Simulated arrays on the real positions of the 450K's autosomal probes. Each probe draws its beta from those of one real
 normal sample (500 probes) that have the same relation to islands. Figures are means over five donors, with the range.

@@ -1,5 +1,7 @@
 """Methylomes with planted partially methylated domains (PMDs), and the means to segment and score them."""
 
+from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -7,10 +9,20 @@ import pandas as pd
 from scipy.special import ndtr
 
 from epiloom import Array, Sample, Tables, analyse, make_design, make_sample
+from studies.common import table
 
 # Mean and concentration of the beta distribution of a CpG's methylation.
 STEM_CELL, ADULT, ISLAND = (0.87, 15), (0.81, 9), (0.04, 20)
 DEEP, SHALLOW = (0.45, 4), (0.65, 6)
+# The share of the genome in PMDs, their methylation, and that around them.
+PLANTED = {
+    "Deep": (0.4, DEEP, STEM_CELL),
+    "Shallow": (0.4, SHALLOW, STEM_CELL),
+    "Few": (0.05, DEEP, STEM_CELL),
+    "Shallow, in adult tissue": (0.4, SHALLOW, ADULT),
+    "None": (0, DEEP, STEM_CELL),
+    "None, in adult tissue": (0, DEEP, ADULT),
+}
 
 
 def plant(rng: np.random.Generator, sites: pd.DataFrame, share: float, size: float = 1e6) -> pd.DataFrame:
@@ -93,6 +105,36 @@ def segment(sample: Sample, **options: Any) -> Tables:
     """One sample's files, from a model trained on it alone unless one is `stored`."""
     design = make_design({"sample": [sample.name]})
     return analyse("methylseg", [sample], design, **options).samples[sample.name].files
+
+
+def cohort(betas: pd.DataFrame, names: Iterable[str], sex: str | None = None, **options: Any) -> pd.DataFrame:
+    """The table of samples for these columns of a table that also has `chrom` and `pos`."""
+    samples = [make_sample(name, betas, betas[name]) for name in names]
+    design = make_design({"sample": [each.name for each in samples], "sex": [sex] * len(samples)})
+    return analyse("methylseg", samples, design, **options).result.tables["samples.tsv"]
+
+
+def real_arrays(name: str, **options: Any) -> pd.DataFrame:
+    """The table of samples for one of the real sets of arrays."""
+    if name == "cortex":
+        betas = table("regions/real_betas_chr22")
+        return cohort(betas.merge(table("regions/real_positions_hg19")), betas.columns[1:], **options)
+    if name in ("colon", "tumours"):
+        betas = table("segmentation/tcga_coad_chr21_hg19")
+        names = betas.filter(like="-11A" if name == "colon" else "-01").columns
+        return cohort(betas.assign(pos=betas["start"] + 1), names, **options)
+    prefix, chosen, sex = {
+        "oesophagus": ("esophagus_chr10", "group == 'control'", None),
+        "men": ("blood_chrx", "sex == 'M' and sample != 'GSM1235845'", "M"),  # less a woman recorded as male
+        "selection": ("blood_gse42861_variable", "group == 'control'", None),
+    }[name]
+    betas = table(f"arrays/{prefix}_beta").merge(_positions())
+    return cohort(betas, table(f"arrays/{prefix}_samples").query(chosen)["sample"], sex, **options)
+
+
+@cache
+def _positions() -> pd.DataFrame:
+    return table("arrays/hm450_positions", usecols=["probe", "chrom", "pos"])
 
 
 def pmds(files: Tables) -> pd.DataFrame:

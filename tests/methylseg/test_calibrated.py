@@ -6,10 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.methylseg import PLANTED, REAL, colon_pairs
 from epiloom import analyse, make_design, make_sample
 from studies import methylseg_truth as truth
-from studies.methylseg_truth import bases, f1, measured, pmds, segment
+from studies.methylseg_truth import PLANTED, f1, measured, pmds, segment
 
 
 def planted(seed, depth=30, case="Deep", n_cpgs=150_000):
@@ -20,19 +19,52 @@ def planted(seed, depth=30, case="Deep", n_cpgs=150_000):
     return truth.sequence(rng, "s", sites, truth.methylome(rng, sites, known, level, background), depth), known
 
 
+# The thresholds were chosen on these samples, so this guards against a change and shows nothing more.
+REAL = {"h1_chr21_hg18": None, "imr90_chr22_hg38": 0.83, "imr90_chr22_hg18": 0.88, "imr90_chr21_hg18": 0.92}
+
+
 @pytest.mark.parametrize("name", REAL)
 def test_real_sequencing(table, name):
     called = pmds(segment(measured(name, table(f"segmentation/{name}"))))
     if name.startswith("h1"):
-        assert bases(called) < 300_000
+        assert called.empty
     else:
         assert f1(called, table("segmentation/alpha_hmm_pmds").query("sample == @name")) >= REAL[name]
 
 
 @pytest.mark.usefixtures("reference_data")
-def test_tumours_have_more_pmd_than_their_normals():
-    pairs = colon_pairs()
-    assert (pairs["Tumour, `calibrated`"] > pairs["Normal, `calibrated`"]).tolist() == [True] * 8
+@pytest.mark.parametrize(("name", "least", "most"), [("cortex", 0, 0), ("colon", 0, 0), ("tumours", 0.75, 1)])
+def test_who_has_pmds_among_the_arrays_that_set_the_threshold(name, least, most):
+    assert least <= (truth.real_arrays(name)["n_pmds"] > 0).mean() <= most
+
+
+@pytest.mark.usefixtures("reference_data")
+def test_other_normal_arrays_seldom_have_pmds():
+    found = pd.concat(map(truth.real_arrays, ["oesophagus", "men"]))
+    assert found["candidate_share"].count() == 42
+    assert (found["n_pmds"] > 0).mean() <= 0.05
+
+
+@pytest.mark.usefixtures("reference_data")
+def test_no_pmds_are_sought_in_a_thin_selection_of_probes():
+    found = truth.real_arrays("selection")
+    assert found["candidate_share"].isna().all() and not found["n_pmds"].any()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_thresholds_hold_on_methylomes_unlike_those_that_set_them(seed):
+    rng = np.random.default_rng(seed)
+    sites = truth.genome(rng, 150_000)
+    level, background = (rng.uniform(0.35, 0.65), rng.uniform(3, 8)), (rng.uniform(0.82, 0.92), rng.uniform(9, 20))
+    depth, known = rng.uniform(8, 40), truth.plant(rng, sites, rng.uniform(0.1, 0.7), size=5e5)
+    stray = pd.DataFrame({"chrom": ["chr1"], "start": [5_000_000], "end": [5_150_000]})  # 1% of the genome
+    sick, healthy = (
+        truth.sequence(rng, "s", sites, truth.methylome(rng, sites, domains, level, background), depth)
+        for domains in (known, stray)
+    )
+    assert f1(pmds(segment(sick)), known) >= 0.97
+    assert not (segment(healthy)["raw/{}.bed"]["state"] == "PMD").any()
+    assert f1(pmds(segment(healthy, min_share=0)), stray) >= 0.8
 
 
 @pytest.mark.parametrize("depth", [10, 30])

@@ -96,6 +96,17 @@ def test_version_1_of_the_model_still_opens(samples):
     assert (files["{}.bed"]["state"] == "Low").sum() > 20
 
 
+def test_a_model_without_a_least_share_gives_its_old_numbers_and_says_so():
+    rng = np.random.default_rng(3)
+    sites, stray = truth.genome(rng, 100_000), SHARED.assign(end=650_000)
+    sample = truth.sequence(rng, "s", sites, truth.methylome(rng, sites, stray), 25)
+    stored = load_model(Path(__file__).with_name("model_v1"), "methylseg")
+    analysis = analyse("methylseg", [sample], make_design({"sample": ["s"]}), stored=stored)
+    assert f1(pmds(analysis.samples["s"].files), stray) > 0.9
+    assert "--methylseg.min_share" in analysis.result.warnings[0]
+    assert pmds(segment(sample, stored=stored, min_share=0.02)).empty
+
+
 @pytest.mark.parametrize("method", ["calibrated", "published"])
 def test_a_failed_sample_is_listed_and_spoils_no_other(samples, method):
     result = analyse("methylseg", [without(samples[0], True), *samples[1:]], DESIGN, method=method).result

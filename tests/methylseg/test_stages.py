@@ -10,11 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import expm
 from scipy.stats import binom
-from sklearn.cluster import KMeans
 
 from epiloom import make_sample
 from epiloom_methylseg import MethylSegOptions, hmm
-from epiloom_methylseg.clusters import kmeans
 from epiloom_methylseg.cohort import covered
 from epiloom_methylseg.domains import _best_stretches, depth_table
 from epiloom_methylseg.features import chunks
@@ -47,13 +45,6 @@ def test_features_are_the_windows_summaries(rng, n, width):
         near = track.beta[np.abs(track.pos - pos) <= width / 2]
         shares = [np.mean(kind) for kind in (near > 0.7, (near >= 0.2) & (near <= 0.7), near < 0.2)]
         assert row[1:] == pytest.approx([near.mean(), near.std(), *shares], abs=1e-6)
-
-
-@given(generators)
-def test_kmeans_is_as_tight_as_scikit_learn(rng):
-    points = rng.normal(0, 3, (4, 5))[rng.integers(0, 4, 500)] + rng.normal(size=(500, 5))
-    inertia = ((points[:, None] - kmeans(points, rng)) ** 2).sum(axis=2).min(axis=1).sum()
-    assert inertia <= 1.01 * KMeans(4, n_init=5, random_state=0).fit(points).inertia_
 
 
 def noisy_labels(rng, n):

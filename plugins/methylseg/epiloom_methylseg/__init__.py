@@ -48,6 +48,13 @@ class MethylSegOptions(Options):
         lt=1,
         description="Share of a PMD's CpGs that have lost methylation: 0.3, or 0.5 if sparse. Calibrated only",
     )
+    min_share: float | None = Field(
+        None,
+        ge=0,
+        lt=1,
+        description="A sample has PMDs only if the candidates hold this share of its CpGs: 0.02, or 0.04 if sparse. "
+        "Calibrated only",
+    )
     max_gap: int | None = Field(
         None,
         ge=2,

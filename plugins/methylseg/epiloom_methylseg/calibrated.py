@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from epiloom import Array, Model, Sample
+from epiloom import Array, Arrays, Model, Sample
 from epiloom_methylseg import hmm
-from epiloom_methylseg.domains import in_domain
+from epiloom_methylseg.domains import in_domain, vote_weights
 from epiloom_methylseg.model import label
 from epiloom_methylseg.naming import plurality_names
 from epiloom_methylseg.recipe import Recipe
@@ -19,22 +19,40 @@ HOLDING, FIDELITY = 20_000, 0.8  # of the continuous-time HMM: bp in a state, an
 # A third of the genome lies in an array's gaps of over 100 kb, and more of its PMDs. So a region's size is judged
 # across gaps up to this long, although it is written in pieces.
 SPARSE_REACH = 1_000_000
+# The 450K has 25 to 70 votes a megabase. In a thin selection of probes no island can be told, and all look lost.
+MIN_VOTES_PER_MB = 10
 STREAK = 4
 DOMAIN, NONE = 4, -1  # beside the codes of the four clusters or states
 
 
-def segment(sample: Sample, model: Model, recipe: Recipe, male: bool) -> Iterator[Segmented]:
-    autosomal = np.zeros(2)  # CpGs in unmethylated islands, and all
+def find_domains(sample: Sample, recipe: Recipe, male: bool) -> tuple[Arrays, float]:
+    """The CpGs in domains, by chromosome, and the share of the sample that the candidate PMDs hold.
+
+    Every methylome has a few stretches that pass for a PMD. If they hold under `min_share`, there are no domains.
+    Nor are there where the CpGs are too few to tell, and the share is then NaN.
+    """
+    domains, autosomal = {}, np.zeros(2)  # CpGs in unmethylated islands, and all
+    inside = total = megabases = 0.0
     for track in tracks(sample, recipe):
         if male and track.chrom not in SEX_CHROMOSOMES:
             autosomal += island_cpgs(track), len(track)
         elif male and track.chrom == "chrX":  # the sheet may be wrong, or he may have two: their islands tell
             male = island_cpgs(track) * autosomal[1] >= 0.4 * autosomal[0] * len(track)
+        # An inactive X is partly methylated from end to end, and a female's Y probes read as noise.
+        if male or track.chrom not in SEX_CHROMOSOMES:
+            domains[track.chrom], weights = in_domain(track, recipe), vote_weights(track, recipe)
+            inside += weights[_in_pmd(track, domains[track.chrom], recipe)].sum()
+            total += weights.sum()
+            megabases += np.diff(track.pos).clip(max=SPARSE_REACH).sum() / 1e6
+    share = float(inside / total) if total > MIN_VOTES_PER_MB * megabases else np.nan
+    return domains if share >= recipe.min_share or not recipe.min_share else {}, share
+
+
+def segment(sample: Sample, model: Model, recipe: Recipe, domains: Arrays) -> Iterator[Segmented]:
+    for track in tracks(sample, recipe):
         labels = label(track, model)
         path = hmm.sticky(labels) if recipe.hmm == "sticky" else hmm.continuous(labels, track.pos, HOLDING, FIDELITY)
-        # An inactive X is partly methylated from end to end, and a female's Y probes read as noise.
-        callable_here = male or track.chrom not in SEX_CHROMOSOMES
-        domain = in_domain(track, recipe) if callable_here else np.zeros(len(track), dtype=bool)
+        domain = domains.get(track.chrom, np.zeros(len(track), dtype=bool))
         gaps = after_gaps(track, recipe.max_gap)
         raw = _named_runs(track, path, domain, gaps)
         yield Segmented(
@@ -59,18 +77,26 @@ def _named_runs(track: Track, path: Array, domain: Array, cuts: Array) -> Runs:
     return replace(runs, state=names).join((names[1:] == names[:-1]) & ~cuts[runs.first[1:]])
 
 
-def _clean(track: Track, path: Array, domain: Array, gaps: Array, recipe: Recipe) -> Runs:
-    """PMDs are settled first. One that is too short goes back to the states of its own CpGs."""
+def _joining(track: Track, recipe: Recipe) -> tuple[Array, int]:
+    """Where a region must end when its size is judged, and the longest gap across which two may merge."""
     reach = max(recipe.max_gap, SPARSE_REACH if recipe.sparse else 0)
-    cuts = after_gaps(track, reach)
-    merge_gap = min(recipe.merge_gap, reach - 2)
+    return after_gaps(track, reach), min(recipe.merge_gap, reach - 2)
 
+
+def _in_pmd(track: Track, domain: Array, recipe: Recipe) -> Array:
+    """The CpGs of those domains that are large enough, once merged."""
+    cuts, merge_gap = _joining(track, recipe)
     pmds = Runs.of(domain, cuts)
     pmds = pmds[pmds.state]
     pmds = pmds.join(pmds.gaps(track) <= merge_gap)
     pmds = pmds[(pmds.lengths(track) >= recipe.min_pmd_length) & (pmds.sizes >= recipe.min_cpgs)]
+    return pmds.paint(len(track), False).view(bool)
 
-    runs = _named_runs(track, path, pmds.paint(len(track), False).view(bool), cuts)
+
+def _clean(track: Track, path: Array, domain: Array, gaps: Array, recipe: Recipe) -> Runs:
+    """PMDs are settled first. One that is too short goes back to the states of its own CpGs."""
+    cuts, merge_gap = _joining(track, recipe)
+    runs = _named_runs(track, path, _in_pmd(track, domain, recipe), cuts)
     runs = runs[(runs.state == PMD) | (runs.lengths(track) >= recipe.min_length) & (runs.sizes >= recipe.min_cpgs)]
     runs = runs.join((runs.state[1:] == runs.state[:-1]) & (runs.gaps(track) <= merge_gap))
 

@@ -25,15 +25,18 @@ def in_domain(track: Track, recipe: Recipe) -> Array:
         votes = lost(track, recipe.low_beta, recipe.high_beta) - recipe.pmd_share
         return _best_stretches(votes, np.full(len(track) + 1, DENSE_BOUNDARY))
     # Outside islands, a low probe too has lost its methylation.
-    votes = (
-        SPARSE_VOTE * _open_sea_weights(track.pos, track.totals) * (lost(track, 0, recipe.high_beta) - recipe.pmd_share)
-    )
+    votes = SPARSE_VOTE * vote_weights(track, recipe) * (lost(track, 0, recipe.high_beta) - recipe.pmd_share)
     voters = np.flatnonzero(votes)
     gaps = np.diff(track.pos[voters], prepend=-SPARSE_HOLDING, append=np.inf).clip(1, SPARSE_HOLDING)
     found = np.append(_best_stretches(votes[voters], np.log1p(SPARSE_HOLDING / gaps)), False)
     # An island is inside a domain when the voters on both sides are.
     before = np.cumsum(votes != 0) - 1
     return found[before] & found[before + (votes == 0)]
+
+
+def vote_weights(track: Track, recipe: Recipe) -> Array:
+    """What each CpG counts for in a share of the genome."""
+    return _open_sea_weights(track.pos, track.totals) if recipe.sparse else np.ones(len(track), dtype=bool)
 
 
 def lost(track: Track, low: float, high: float) -> Array:

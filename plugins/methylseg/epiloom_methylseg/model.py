@@ -1,6 +1,7 @@
 """The model that labels CpGs: trained once on an equal share of every sample, stored, and applied to any."""
 
 import zlib
+from dataclasses import replace
 from math import ceil
 
 import numpy as np
@@ -64,12 +65,12 @@ def train(rows: Arrays, options: MethylSegOptions, seed: int) -> Model:
         arrays = {"cutoffs": np.array(options.cutoffs[:2] + options.cutoffs[2:] * len(recipe.windows))}
     else:
         arrays = _fit(pooled, recipe, PUBLISHED_SEED if recipe.published else seed)
-    meta = {name: getattr(recipe, name) for name in FIXED_BY_MODEL}
+    meta = {name: getattr(recipe, name) for name in (*FIXED_BY_MODEL, "min_share")}
     return Model(VERSION, meta | {"n_samples": len(sizes), "n_rows": len(pooled)}, arrays)
 
 
 def _fit(pooled: Array, recipe: Recipe, seed: int) -> Arrays:
-    fitted = fit_clusters(pooled, seed, recipe.published)
+    fitted = fit_clusters(pooled, seed)
     clusters = nearest_cluster(pooled, fitted)
     if recipe.assignment == "rules":
         target = scored_names(*sums_by_label(pooled, clusters), recipe.low_beta, recipe.high_beta)[clusters]
@@ -96,7 +97,9 @@ def reopen(model: Model, options: MethylSegOptions) -> Model:
 
 
 def recipe_of(model: Model, options: MethylSegOptions) -> Recipe:
-    return make_recipe(options, model.meta["layout"], model.meta["windows"])
+    """A model that holds no `min_share` was trained without one, and gives the numbers that it gave then."""
+    recipe = make_recipe(options, model.meta["layout"], model.meta["windows"])
+    return replace(recipe, min_share=model.meta.get("min_share", 0.0)) if options.min_share is None else recipe
 
 
 def label(track: Track, model: Model) -> Array:

@@ -10,8 +10,8 @@ BY_METHOD: dict[str, dict[str, Any]] = {
     "published": {"min_coverage": 10, "merge_gap": 100_000, "min_length": 5_000},
 }
 BY_LAYOUT: dict[str, dict[str, Any]] = {
-    "dense": {"hmm": "sticky", "pmd_share": 0.3, "max_gap": 25_000},
-    "sparse": {"hmm": "continuous", "pmd_share": 0.5, "max_gap": 100_000},
+    "dense": {"hmm": "sticky", "pmd_share": 0.3, "min_share": 0.02, "max_gap": 25_000},
+    "sparse": {"hmm": "continuous", "pmd_share": 0.5, "min_share": 0.04, "max_gap": 100_000},
 }
 WINDOWS = {
     ("calibrated", "dense"): [500, 40_000, 450_000],
@@ -33,6 +33,7 @@ class Recipe:
     assignment: str
     hmm: str
     pmd_share: float
+    min_share: float
     max_gap: int
     merge_gap: int
     absorb_intermediate: bool

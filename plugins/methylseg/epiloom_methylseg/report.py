@@ -14,6 +14,10 @@ from epiloom_methylseg.recipe import Recipe
 from epiloom_methylseg.states import COLOURS, NAMES
 
 MAX_ROWS, MAX_SHARED, MAX_POINTS, MAX_CHROMOSOMES = 60, 500, 1_500, 24
+UNDECIDED = (
+    "This stored model does not decide whether a sample has PMDs at all, so it calls a few in normal tissue. "
+    "Train a new one, or give --methylseg.min_share."
+)
 
 
 def report(tables: Tables, model: Model, design: Design, options: MethylSegOptions) -> Result:
@@ -33,16 +37,23 @@ def report(tables: Tables, model: Model, design: Design, options: MethylSegOptio
         written |= cohort.case_only(tables, segmented, design, recipe.min_pmd_length)
 
     samples = samples[samples["status"] == "ok"]
+    thin = samples["candidate_share"].isna() & bool(recipe.min_share and not recipe.published)
+    warnings = [
+        f"methylseg did not segment {len(names):,} sample(s), such as '{names.iloc[0]}': {status}."
+        for status, names in failed.groupby("status")["sample"]
+    ]
+    if thin.any():
+        warnings.append(
+            f"No PMDs were sought in {thin.sum():,} sample(s), such as '{samples['sample'][thin].iloc[0]}', whose "
+            "autosomes have too few CpGs. Give all of an array's probes, not a selection."
+        )
+    if not recipe.published and options.min_share is None and "min_share" not in model.meta:
+        warnings.append(UNDECIDED)
     titles = {name: f"{name} ({group})" if design.levels else name for name, group in cohort.groups(design).items()}
     return Result(
-        summary=f"{(samples['n_pmds'] > 0).sum():,} of {len(samples):,} samples have PMDs, a median of "
-        f"{samples['pmd_mb'].median():,.1f} Mb a sample; {cohort.megabases(shared):,.1f} Mb are PMD in most "
-        f"samples{' of a group' if design.levels else ''}.",
+        summary=_summary(samples[~thin], shared, design),
         methods=_methods(recipe, model),
-        warnings=[
-            f"methylseg did not segment {len(names):,} sample(s), such as '{names.iloc[0]}': {status}."
-            for status, names in failed.groupby("status")["sample"]
-        ],
+        warnings=warnings,
         sections=[
             _states(samples),
             *_groups(samples, written),
@@ -52,6 +63,16 @@ def report(tables: Tables, model: Model, design: Design, options: MethylSegOptio
         ],
         tables=written,
         domains={"PMD": shared},
+    )
+
+
+def _summary(samples: pd.DataFrame, shared: pd.DataFrame, design: Design) -> str:
+    sizes = samples.loc[samples["n_pmds"] > 0, "pmd_mb"]
+    if sizes.empty:
+        return f"0 of {len(samples):,} samples have PMDs." if len(samples) else "Too few CpGs to look for PMDs."
+    return (
+        f"{len(sizes):,} of {len(samples):,} samples have PMDs, a median of {sizes.median():,.1f} Mb each; "
+        f"{cohort.megabases(shared):,.1f} Mb are PMD in most samples{' of a group' if design.levels else ''}."
     )
 
 
@@ -76,7 +97,8 @@ def _methods(recipe: Recipe, model: Model) -> str:
     )
     return text + (
         f"PMDs were stretches of at least {recipe.min_pmd_length:,} bp in which over {recipe.pmd_share:.0%} of the "
-        f"{lost}; on X and Y they were called only in samples recorded as male. Other regions were named after their "
+        f"{lost}; on X and Y they were called only in samples recorded as male. A sample in which such stretches held "
+        f"under {100 * recipe.min_share:g}% of those sites was given no PMDs. Other regions were named after their "
         f"commonest kind of CpG. Regions were cut at gaps of over {recipe.max_gap:,} bp."
     )
 

@@ -35,7 +35,8 @@ def segment_sample(sample: Sample, model: Model, design: Design, options: Methyl
 
     parts: dict[str, dict[str, Arrays]] = defaultdict(dict)
     n_cpgs = 0
-    for each in () if unsuited else _segment(sample, model, design, recipe):
+    chromosomes, candidate_share = ((), np.nan) if unsuited else _segment(sample, model, design, recipe)
+    for each in chromosomes:
         track, chrom = each.track, each.track.chrom
         n_cpgs += len(track)
         parts["raw"][chrom], parts["cleaned"][chrom] = each.raw, each.cleaned
@@ -59,6 +60,7 @@ def segment_sample(sample: Sample, model: Model, design: Design, options: Methyl
     if "cpgs" in parts:
         files["cpgs/{}.tsv.gz"] = _named(_columns(parts.pop("cpgs")), "label", "state")
     summary = _summary(cleaned, n_cpgs, unsuited or ("ok" if n_cpgs else "no CpG passes the filters"))
+    summary["candidate_share"] = candidate_share if n_cpgs else np.nan
     stackable = {name: _columns(part) for name, part in parts.items()}
     tables = {name: _named(each | {"chrom": np.asarray(each["chrom"])}) for name, each in stackable.items()}
     record = summary | {"model": model.checksum, "settings": asdict(recipe)}
@@ -73,12 +75,14 @@ def _unsuited(sample: Sample, recipe: Recipe) -> str | None:
     return "too sparse for a model of whole genomes" if share > 0.75 else None
 
 
-def _segment(sample: Sample, model: Model, design: Design, recipe: Recipe) -> Iterator[Segmented]:
+def _segment(sample: Sample, model: Model, design: Design, recipe: Recipe) -> tuple[Iterator[Segmented], float]:
+    """The chromosomes, and the share of the sample in candidate PMDs."""
     if recipe.published:
-        return published.segment(sample, model, recipe)
+        return published.segment(sample, model, recipe), np.nan
     columns = design.sheet.columns
     male = "sex" in columns and columns["sex"][columns["sample"].index(sample.name)] == "M"
-    return calibrated.segment(sample, model, recipe, male)
+    domains, share = calibrated.find_domains(sample, recipe, male)
+    return calibrated.segment(sample, model, recipe, domains), share
 
 
 def _columns(by_chrom: dict[str, Arrays]) -> dict[str, Any]:
