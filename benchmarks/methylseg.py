@@ -106,9 +106,9 @@ def main() -> None:
 
 Base-pair F1, or the megabases called where there are no PMDs. The real samples are
 from Lister et al. 2009. H1 stem cells have no PMDs. IMR90 is scored against a re-implementation of MethylSeekR's
-alpha HMM, which is a second opinion and not the truth. `pmd_share`, `min_share` and the cost of a boundary were chosen on
-these same four samples, so the table flatters them, and no other real genome was at hand. That holds too for the {h1}
-that H1 gives with `min_share` 0: it was measured on the sample that the rule was tuned to.
+alpha HMM, which is a second opinion and not the truth. `pmd_share`, `min_share` and the cost of a boundary were
+chosen on these same four samples, so the table flatters them, and no other real genome was at hand. H1 gives {h1}
+with `min_share` 0, and that too was measured on the sample that the rule was tuned to.
 
 {markdown(real_sequencing(rng))}
 
@@ -119,8 +119,8 @@ tissue; it averages 0.45 in deep PMDs and 0.65 in shallow ones. PMDs cover 40% o
 
 ### PMDs in arrays
 
-Real 450K arrays, none of which has known PMDs. `min_share` was set at about twice the largest share in the normal cortex
-and colon, with the tumours in view, so only the other rows test it.
+Real 450K arrays, none of which has known PMDs. `min_share` was set at about twice the largest share in the normal
+cortex and colon, with the tumours in view, so only the other rows test it.
 
 {markdown(real_arrays())}
 

@@ -126,7 +126,7 @@ def real_arrays(name: str, **options: Any) -> pd.DataFrame:
     prefix, chosen, sex = {
         "oesophagus": ("esophagus_chr10", "group == 'control'", None),
         "men": ("blood_chrx", "sex == 'M' and sample != 'GSM1235845'", "M"),  # less a woman recorded as male
-        "selection": ("blood_gse42861_variable", "group == 'control'", None),
+        "selection": ("blood_gse42861_variable", "index < 5", None),
     }[name]
     betas = table(f"arrays/{prefix}_beta").merge(_positions())
     return cohort(betas, table(f"arrays/{prefix}_samples").query(chosen)["sample"], sex, **options)
