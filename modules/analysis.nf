@@ -1,8 +1,18 @@
-include { INGEST_ROUND as READ; INGEST_ROUND as COUNT; INGEST_ROUND as SPLIT; INGEST_ROUND as REGROUP } from './rounds'
-include { ROUND as COVARIATES; ROUND as FACTORS; ROUND as FIND; ROUND as SURVEY } from './rounds'
-include { ROUND as FIT; ROUND as DETAIL; ROUND as FOLLOW; ROUND as REPORT } from './rounds'
-include { readJson } from './staging'
-include { namesIn; pathOf } from './tasks'
+include {
+    INGEST_ROUND as READ
+    INGEST_ROUND as COUNT
+    INGEST_ROUND as SPLIT
+    INGEST_ROUND as REGROUP
+    ROUND as COVARIATES
+    ROUND as FACTORS
+    ROUND as FIND
+    ROUND as SURVEY
+    ROUND as FIT
+    ROUND as DETAIL
+    ROUND as FOLLOW
+    ROUND as REPORT
+} from './rounds'
+include { namesIn; pathOf; readJson } from './staging'
 
 // The schedule's rounds, since Nextflow has no loop. Each result stays in the folder of the task that wrote it.
 workflow ANALYSIS {

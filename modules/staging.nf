@@ -107,3 +107,13 @@ def missing(inputs) {
     def lacking = inputs.findAll { input -> input.path == null && !input.optional }
     return lacking.take(20).collect { input -> "${input.what}: there is no file ${input.address}." }.join('\n')
 }
+
+// The name itself if it is a file of the run's, and otherwise those below it.
+def namesIn(run, folder) {
+    def prefix = folder + '/'
+    return run.files.containsKey(folder) ? [folder] : run.files.keySet().findAll { name -> name.startsWith(prefix) }.sort()
+}
+
+def pathOf(run, name) {
+    return run.files[name][0].folder?.resolve(name) ?: run.files[name][0].path
+}

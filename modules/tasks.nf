@@ -1,6 +1,6 @@
 // From steps of the schedule to tasks, and from finished tasks to the files that later steps can read.
 // src/epiloom/planning/schedule.py says what a step's fields mean.
-include { callOf; inParallel; readJson; storedJson } from './staging'
+include { callOf; inParallel; namesIn; pathOf; readJson; storedJson } from './staging'
 
 // The run with a task for each batch of this round's map steps, so that start-up is a small part of a task.
 def mapping(run, round) {
@@ -95,15 +95,6 @@ def wholeOf(run, name) {
         def sources = inner == name ? run.files[inner].take(1) : run.files[inner]
         sources.collect { source -> source.folder ? [name, source.folder.resolve(name)] : [inner, source.path] }
     }.toSet().sort { pair -> pair.toString() }
-}
-
-def namesIn(run, folder) {
-    def prefix = folder + '/'
-    return run.files.containsKey(folder) ? [folder] : run.files.keySet().findAll { name -> name.startsWith(prefix) }.sort()
-}
-
-def pathOf(run, name) {
-    return run.files[name][0].folder?.resolve(name) ?: run.files[name][0].path
 }
 
 def keyOf(name) {

@@ -44,8 +44,12 @@ class Finished:
     tasks: list[dict[str, str]]
 
     def names(self, status="COMPLETED"):
-        """Such as `FIT (remedy 1/3)`."""
+        """Such as `MAP (remedy fit 1/3)`."""
         return sorted(task["name"].rpartition(":")[2] for task in self.tasks if task["status"] == status)
+
+    def count(self, tag):
+        """Of the completed tasks whose tag begins so."""
+        return sum(name.partition("(")[2].startswith(tag) for name in self.names())
 
 
 @dataclass

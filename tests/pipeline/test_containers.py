@@ -121,8 +121,8 @@ def test_an_image_holds_no_other_steps_libraries(images, step, absent):
 
 
 def test_the_ingest_image_can_load_the_steps_of_per_sample_files(images):
-    script = "from epiloom.steps import files; print(files.__name__)"
-    assert "steps.files" in call("podman", "run", "--rm", "--network=none", images["ingest"], "python", "-c", script)
+    script = "from epiloom.ingest import files; print(files.__name__)"
+    assert "ingest.files" in call("podman", "run", "--rm", "--network=none", images["ingest"], "python", "-c", script)
 
 
 def test_push_names_each_image_by_digest(images, tmp_path):

@@ -39,7 +39,7 @@ def test_every_engine_runs_on_sample_files_under_the_strict_parser(tmp_path, coh
     done = launcher.run("-params-file", "params.yml", "--task_mb", 3, *words(options))
     # This release's checker knows no option inside a selector.
     assert [line for line in done.output.splitlines() if "WARN" in line and "process.withLabel" not in line] == []
-    assert sum(name.startswith("READ") for name in done.names()) > sum("SPLIT" in name for name in done.names()) > 1
+    assert min(done.count("ingest read"), done.count("ingest split")) > 1
     direct = launcher.epiloom("run", "--params-file", "params.yml", *words(options))
     assert differing(tables(tmp_path / "results"), direct) == []
 
@@ -58,7 +58,7 @@ def test_real_data_gives_the_tables_of_epiloom_run(tmp_path, reference_data, tab
     }
     launcher = Launcher(tmp_path)
     done = launcher.run("--blocks", blocks, *words(options))
-    assert sum(name.startswith("FIT") for name in done.names()) == blocks
+    assert done.count("comethdmr fit") == blocks
     ours = tables(tmp_path / "results")
     assert ours["comethdmr/regions.tsv"].count(b"\n") > 10
     assert differing(ours, launcher.epiloom("run", *words(options))) == []
@@ -118,7 +118,7 @@ def test_another_pipeline_includes_the_workflow(tmp_path, parser):
 
     parent = ROOT / "tests" / "pipeline" / "parent"
     done = launcher.run("--sheet", options["input"], "--model", model, "--genome", "none", pipeline=parent)
-    assert not any(name.startswith("POOL") for name in done.names())
+    assert done.count("methylseg") == 1
     emitted = [json.loads(line) for line in done.output.splitlines() if line.startswith('["')]
     by_kind = {kind: [row[1:] for row in emitted if row[0] == kind] for kind in ("table", "record", "report")}
     results = Path(by_kind["report"][0][0]).parent
@@ -136,12 +136,12 @@ def test_a_lost_task_gives_no_results_even_if_failures_are_ignored(tmp_path):
     launcher = Launcher(tmp_path)
     direct = launcher.epiloom("run", *words(options))
     options |= {"methylseg.model": tmp_path / "direct" / "methylseg" / "model", "task_mb": 0.5}
-    (tmp_path / "lose.config").write_text("""process { withName: 'SPLIT' {
+    (tmp_path / "lose.config").write_text("""process { withName: '.*:SPLIT:MAP' {
         errorStrategy = 'ignore'
-        beforeScript = { task.tag.startsWith('2/') ? 'exit 1' : '' }
+        beforeScript = { task.tag.contains(' 2/') ? 'exit 1' : '' }
     } }""")
     done = launcher.run("-c", "lose.config", *words(options))
-    assert any(name.startswith("SPLIT (1/") for name in done.names())
+    assert done.count("ingest split 1/") == 1
     assert not (tmp_path / "results").exists()
     launcher.run("-resume", *words(options))
     assert differing(tables(tmp_path / "results"), direct) == []
@@ -167,6 +167,14 @@ def test_a_missing_file_is_named(tmp_path, cohort):
     options = cohort.write(tmp_path / "in") | {"engines": "remedy", "matrix": "no [such] file.csv"}
     done = Launcher(tmp_path).run(*words(options), fails=True)
     assert "--matrix: there is no file no [such] file.csv." in done.output
+    assert "Exception" not in done.output
+
+
+def test_a_stub_run_starts_every_process_and_publishes_nothing(tmp_path):
+    done = Launcher(tmp_path, STRICT).run("-stub", "-profile", "test", "--images.theirs", "image")
+    defined = {path.stem.upper() for path in (ROOT / "modules" / "processes").glob("*.nf")}
+    assert defined <= {name.split()[0] for name in done.names()}
+    assert not (tmp_path / "results").exists()
 
 
 def test_help_lists_the_options_and_starts_nothing(tmp_path):

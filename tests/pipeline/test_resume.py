@@ -52,16 +52,15 @@ def history(tmp_path_factory, cohort, example):
 
 def test_a_killed_run_publishes_nothing_and_resumes_to_the_tables_of_epiloom_run(history):
     assert history.nothing_published
-    assert "MATRIX (1)" in history.resumed.names("CACHED")
-    assert "REPORT (1)" in history.resumed.names()
+    assert "INGEST (ingest matrix)" in history.resumed.names("CACHED")
+    assert history.resumed.count("report") > 0
     assert {f"{engine}/regions.tsv" for engine in ("remedy", "comethdmr", "mmcmcbayes")} < history.first.keys()
     assert differing(history.first, history.direct) == []
 
 
 def test_blocks_fan_out(history):
-    assert {"FIT (remedy 1/2)", "FIT (remedy 2/2)", "SCATTER (1/1)", "ARRANGE (1/1)", "JOIN (1/1)"} < set(
-        history.unchanged.names("CACHED")
-    )
+    steps = ["remedy fit 1/2", "remedy fit 2/2", "ingest scatter 1/1", "ingest arrange 1/1", "ingest join 1/1"]
+    assert {f"MAP ({step})" for step in steps} < set(history.unchanged.names("CACHED"))
 
 
 def test_paths_and_values_arrive_as_typed(history):
@@ -85,8 +84,8 @@ def test_an_unchanged_run_only_checks_its_plan(history):
 
 def test_a_changed_option_or_edited_code_reruns_that_engine_alone(history):
     rerun = {name.partition("(")[2].rstrip(")").split()[0] for name in history.changed.names()}
-    assert rerun == {"1", "comethdmr", "example"}
-    assert [name for name in history.changed.names() if name.endswith("(1)")] == ["PLAN (1)", "REPORT (1)"]
+    assert rerun == {"1", "comethdmr", "example", "report"}
+    assert [name for name in history.changed.names() if name.endswith("(1)")] == ["PLAN (1)"]
 
 
 def test_earlier_results_are_set_aside_whole_and_the_users_files_stay(history):
