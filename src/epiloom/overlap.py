@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from epiloom.chromosomes import canonical, genome_order
-from epiloom.data import Array, span_rows
+from epiloom.data import Array
 from epiloom.errors import InputError
+from epiloom.support.bioframe import arrops
 
 COORDINATES = ["chrom", "start", "end"]
 LONGEST = 2**40  # no chromosome is longer, so all of them fit on one line
@@ -28,29 +29,15 @@ def overlap(a: pd.DataFrame, b: pd.DataFrame) -> pd.DataFrame:
 def pairs(a: pd.DataFrame, b: pd.DataFrame) -> tuple[Array, Array, Array]:
     """The rows of `a` and of `b` that overlap, and the bases that they share."""
     (a_start, a_end), (b_start, b_end) = _on_one_line(a, b)
-    # Of two intervals that overlap, one starts inside the other. So time follows the pairs, however long a region is.
-    i, j = _starting_inside(a_start, a_end, b_start)
-    later_j, later_i = _starting_inside(b_start + 1, b_end, a_start)
-    i, j = np.concatenate([i, later_i]), np.concatenate([j, later_j])
+    i, j = arrops.overlap_intervals(a_start, a_end, b_start, b_end, sort=True)
     shared = np.minimum(a_end[i], b_end[j]) - np.maximum(a_start[i], b_start[j])
-    order = np.lexsort((j, i))
-    order = order[shared[order] > 0]
-    return i[order], j[order], shared[order]
+    return i[shared > 0], j[shared > 0], shared[shared > 0]
 
 
 def clusters(regions: pd.DataFrame) -> Array:
     """For each row, its chain of overlapping regions, numbered from 0 in genome order."""
     ((start, end),) = _on_one_line(regions)
-    order = np.argsort(start, kind="stable")
-    numbers = np.zeros(len(order), dtype=np.int64)
-    numbers[order[1:]] = np.cumsum(start[order[1:]] >= np.maximum.accumulate(end[order[:-1]]))
-    return numbers
-
-
-def _starting_inside(start: Array, end: Array, points: Array) -> tuple[Array, Array]:
-    order = np.argsort(points, kind="stable")
-    first, stop = np.searchsorted(points[order], [start, np.maximum(start, end)])
-    return np.repeat(np.arange(len(start)), stop - first), order[span_rows(first, stop)[0]]
+    return arrops.merge_intervals(start, end, min_dist=None)[0]
 
 
 def _on_one_line(*tables: pd.DataFrame) -> list[tuple[Array, Array]]:
