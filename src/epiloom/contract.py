@@ -95,6 +95,8 @@ class Needs(BaseModel):
     columns: list[str] = []  # covariate: the columns that it may give the design
     last: bool = False  # covariate: it runs after the others, and their columns are in its design
     tables: dict[str, list[str]] = {}  # follow-up: by file name, the columns that it reads of the engines' tables
+    # Follow-up: if an engine lists only the regions that it found, files["genes"] has each `gene`'s tested `n_cpgs`.
+    genes: bool = False
 
 
 class Run(BaseModel):

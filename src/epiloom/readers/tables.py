@@ -72,14 +72,17 @@ def _typed(cells: pd.Series) -> pd.Series:
 
 def _gene_sets(path: Path) -> pd.DataFrame:
     """GMT: on each line a set's name, a description, and its genes."""
-    pairs = []
+    names, sizes, genes = [], [], []
     for number, line in enumerate(lines(path), 1):
         cells = trimmed(split(line, "\t"))
         if cells and not is_comment(line):
             if "\t" not in line:
                 raise InputError(f"{path.name}, row {number}: a set's name, description and genes need tabs between.")
-            pairs += [(cells[0], gene) for gene in cells[2:] if gene]
-    return pd.DataFrame(pairs, columns=["set", "gene"], dtype="str")
+            own = list(filter(None, cells[2:]))
+            names.append(cells[0])
+            sizes.append(len(own))
+            genes += own
+    return pd.DataFrame({"set": pd.array(names, "str").repeat(sizes), "gene": pd.array(genes, "str")})
 
 
 def _r_tables(path: Path) -> Tables:
