@@ -7,9 +7,9 @@ from pydantic import ValidationError
 from scipy import stats
 
 from epiloom import Block, make_design, to_beta
+from epiloom.plots import context_bars, genome_plots, inflation
 from epiloom.report.cells import shown_column
 from epiloom.report.compact import figure_json
-from epiloom.report.genome_plots import context_bars, genome_plots, inflation
 from epiloom.report.region_plots import region_plots
 from epiloom.sections import Plot, Series, Table
 from tests.report.studies import regions, sheet

@@ -8,10 +8,9 @@ import numpy as np
 from pydantic_core import to_json
 
 from epiloom.data import Array
+from epiloom.plots import DENSE, visible
 from epiloom.sections import Figure, Series
 
-DENSE = 2000  # a series of up to this many points is kept whole
-COLUMNS, ROWS = 400, 120  # a grid whose cells are smaller than a point's mark
 DIGITS = 4  # of a value, counted from the spread of its axis
 
 
@@ -26,17 +25,6 @@ def packed(data: bytes) -> str:
     return base64.b64encode(zlib.compress(data)).decode()
 
 
-def visible(x: Array, y: Array) -> Array:
-    """The points to draw, in order: where they are dense, the first in each cell of a fine grid."""
-    kept = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
-    if len(kept) <= DENSE:
-        return kept
-    cells = _bins(x[kept], COLUMNS) * ROWS + _bins(y[kept], ROWS)
-    first = np.full(COLUMNS * ROWS, len(x))
-    np.minimum.at(first, cells, kept)
-    return np.sort(first[first < len(x)])
-
-
 def _outline(x: Array, *edges: Array) -> Array:
     """The points of a long line that show: the extremes of each short stretch, and the breaks."""
     if len(x) <= DENSE:
@@ -46,10 +34,6 @@ def _outline(x: Array, *edges: Array) -> Array:
     # NaN sorts last, so a stretch with a break in it keeps the break.
     kept = [np.lexsort((sign * edge, stretch))[starts] for edge in edges for sign in (1, -1)]
     return np.unique(np.concatenate([*kept, np.lexsort((np.isfinite(edges[0]), stretch))[starts], [len(x) - 1]]))
-
-
-def _bins(values: Array, count: int) -> Array:
-    return ((values - values.min()) / (np.ptp(values) or 1) * (count - 1)).astype(np.int64)
 
 
 def _compact(value: Any) -> Any:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from epiloom.intervals import region_names
 from epiloom.overlap import COORDINATES, clusters, pairs
-from epiloom.report.genome_plots import variance_only
+from epiloom.plots import variance_only
 from epiloom.report.region_tests import region_table
 from epiloom.report.study import Finding, Study
 from epiloom.sections import Section, Table, Text, Upset

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from epiloom.plots import inflation
 from epiloom.report.cells import counted, listed
 from epiloom.report.consensus import consensus_summary
-from epiloom.report.genome_plots import inflation
 from epiloom.report.study import Finding, Study
 
 INFLATED = 1.5

@@ -6,7 +6,7 @@ import numpy as np
 
 from epiloom.data import Array, Block, to_beta
 from epiloom.design import Design
-from epiloom.report.genome_plots import effect_label
+from epiloom.plots import effect_label
 from epiloom.sections import Figure, Plot, Series
 from epiloom.stats.regression import regress
 

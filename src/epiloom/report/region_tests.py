@@ -5,7 +5,7 @@ from urllib.parse import quote_plus
 
 import pandas as pd
 
-from epiloom.report.genome_plots import context_bars, effect_label, genome_plots, variance_only
+from epiloom.plots import context_bars, effect_label, genome_plots, variance_only
 from epiloom.report.region_plots import region_plots
 from epiloom.report.study import Finding, Study
 from epiloom.sections import Choice, Section, Table, Text

@@ -1,4 +1,4 @@
-"""A region test across the genome: Manhattan, volcano and QQ plots, and where its hits lie."""
+"""Tests across the genome: Manhattan, volcano and QQ plots, and where the hits lie. Public."""
 
 from statistics import NormalDist
 
@@ -7,8 +7,6 @@ import pandas as pd
 
 from epiloom.data import Array
 from epiloom.design import Design
-from epiloom.report.cells import counted
-from epiloom.report.compact import DENSE, visible
 from epiloom.sections import Bars, Plot, Series
 
 CALLS = {"not significant": "#a9b3bc", "significant": "#d55e00"}
@@ -17,6 +15,8 @@ COLOURS = CALLS | {VARIANCE: "#009e73"}
 CONTEXTS = {"context": "Among genes", "island": "Among CpG islands"}
 LOG = "\N{MINUS SIGN}log\N{SUBSCRIPT ONE}\N{SUBSCRIPT ZERO}"
 ENOUGH = 100  # p-values for an inflation factor that is more than noise
+DENSE = 2000  # a series of up to this many points is kept whole
+COLUMNS, ROWS = 400, 120  # a grid whose cells are smaller than a point's mark
 
 
 def effect_label(design: Design) -> str:
@@ -30,15 +30,31 @@ def variance_only(regions: pd.DataFrame) -> Array:
 
 def inflation(p: pd.Series) -> float | None:
     """The median p-value as a chi-square statistic on one degree of freedom, over what chance would give."""
-    p = p.dropna()
-    if len(p) < ENOUGH:
-        return None
+    return median_inflation(p.median(), p.count()) if p.count() else None
+
+
+def median_inflation(median: float, count: int) -> float | None:
+    """`inflation` from the median of this many p-values."""
     quantile = NormalDist().inv_cdf
-    return (quantile(max(p.median(), 1e-300) / 2) / quantile(0.25)) ** 2
+    return (quantile(max(median, 1e-300) / 2) / quantile(0.25)) ** 2 if count >= ENOUGH else None
 
 
-def genome_plots(regions: pd.DataFrame, design: Design) -> list[Plot]:
-    """For one contrast's rows. Evidence is p, or else q; with neither, the effects are all there is to show."""
+def visible(x: Array, y: Array) -> Array:
+    """The points to draw, in order: where they are dense, the first in each cell of a fine grid."""
+    kept = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
+    if len(kept) <= DENSE:
+        return kept
+    cells = _bins(x[kept], COLUMNS) * ROWS + _bins(y[kept], ROWS)
+    first = np.full(COLUMNS * ROWS, len(x))
+    np.minimum.at(first, cells, kept)
+    return np.sort(first[first < len(x)])
+
+
+def genome_plots(regions: pd.DataFrame, design: Design, qq: Plot | None = None) -> list[Plot]:
+    """For one contrast's rows. Evidence is p, or else q; with neither, the effects are all there is to show.
+
+    If the rows are only some of the tests, `qq` is the QQ plot of them all.
+    """
     effect = regions["effect"].to_numpy(float, na_value=np.nan)
     column = next((name for name in ("p", "q") if regions[name].notna().any()), None)
     if column is None:
@@ -56,7 +72,10 @@ def genome_plots(regions: pd.DataFrame, design: Design) -> list[Plot]:
         colours=COLOURS,
     )
     plots = [_manhattan(regions, evidence, label, zeros), volcano]
-    return [*plots, _qq(evidence, inflation(regions["p"]))] if column == "p" else plots
+    if column != "p":
+        return plots
+    observed = np.sort(evidence[np.isfinite(evidence)])[::-1]
+    return [*plots, qq or qq_plot(np.arange(len(observed)) + 1, observed, inflation(regions["p"]), "regions")]
 
 
 def context_bars(regions: pd.DataFrame) -> list[Bars]:
@@ -122,21 +141,25 @@ def _points(regions: pd.DataFrame, x: Array, y: Array) -> list[Series]:
     return series
 
 
-def _qq(evidence: Array, factor: float | None) -> Plot:
-    observed = np.sort(evidence[np.isfinite(evidence)])[::-1]
-    expected = -np.log10((np.arange(len(observed)) + 0.5) / len(observed))
+def qq_plot(ranks: Array, observed: Array, factor: float | None, tested: str) -> Plot:
+    """`observed` is -log10 p at these ranks, which run from the best test's 1 to the number of tests."""
+    expected = -np.log10((ranks - 0.5) / ranks[-1])
     rows = visible(expected, observed)
     diagonal = [0, expected[0]]
     return Plot(
         title="QQ plot" if factor is None else f"QQ plot: inflation factor λ = {factor:.2f}",
-        caption=f"With {counted(len(observed), 'p-values')}, an inflation factor would be noise."
+        caption=f"With fewer than {ENOUGH} p-values, an inflation factor would be noise."
         if factor is None
-        else "λ is near 1 when most regions have no effect and the model fits.",
+        else f"λ is near 1 when most {tested} have no effect and the model fits.",
         x_label=f"Expected {LOG} p",
         y_label=f"Observed {LOG} p",
         series=[
-            Series(name="regions", x=expected[rows], y=observed[rows]),
+            Series(name=tested, x=expected[rows], y=observed[rows]),
             Series(name="expected by chance", mark="line", x=diagonal, y=diagonal),
         ],
         colours={"expected by chance": "#5a6672"},
     )
+
+
+def _bins(values: Array, count: int) -> Array:
+    return ((values - values.min()) / (np.ptp(values) or 1) * (count - 1)).astype(np.int64)
