@@ -9,14 +9,22 @@ from pathlib import Path
 from epiloom import simulate
 from epiloom.engines import plugins
 from epiloom.engines.plan import plan
-from epiloom.planning.params import Params
+from epiloom.planning.options import tagged
+from epiloom.planning.params import Params, snake
 from epiloom.runtime.publish import check_outdir, refuse_files
 
 
 def write_demo(folder: Path) -> Params:
     """Write the inputs and their truth, and return the options that run the built-in engines on them."""
     cohort = simulate.cohort(n_cpgs=30_000, n_samples=60, cases=0.3, altered=0.06, domains=True, imprinted=True)
-    return cohort.write(folder) | {"engines": ",".join(plugins.built_in())}
+    cohort = simulate.with_syndromes(cohort)
+    tables = {
+        f"{snake(engine)}.{option}": str(folder / f"{option}.tsv")
+        for engine in plugins.built_in()
+        for option in tagged(plugins.load(engine).engine.options, "table")
+        if option in cohort.tables
+    }
+    return cohort.write(folder) | {"engines": ",".join(plugins.built_in())} | tables
 
 
 def set_up_demo(given: Params) -> Params:

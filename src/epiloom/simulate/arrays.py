@@ -1,6 +1,6 @@
 """A simulated array cohort: CpG baselines, correlated neighbours, heavy tails, age, sex and missing values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,8 @@ class Simulated:
     beta: Array  # float32, probes by samples
     sheet: pd.DataFrame  # sample group age sex subject
     truth: pd.DataFrame  # region chrom start end kind sample; kind is mean, variance, both, PMD or imprinting
+    # What else a user would bring. The demo and the conformance check give each to the `TableFile` option of its name.
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     def write(self, folder: Path, per_sample: bool = False) -> dict[str, Any]:
         """Write the files that a user would bring, and return the options that compare the groups in them."""
@@ -41,7 +43,8 @@ class Simulated:
             self._write_betas(folder / files["matrix"], self.beta, list(sheet["sample"]))
         sheet.to_csv(folder / files["input"], index=False)
         self.sites.to_csv(folder / files["manifest"], index=False)
-        self.truth.to_csv(folder / "truth.tsv", sep="\t", index=False, na_rep="NA")
+        for name, table in ({"truth": self.truth} | self.tables).items():
+            table.to_csv(folder / f"{name}.tsv", sep="\t", index=False, na_rep="NA")
         design = {"phenotype": "group", "baseline": "control", "covariates": "age,sex", "genome": "hg19"}
         return {key: str(folder / name) for key, name in files.items()} | design | {"mask": "none"}
 
