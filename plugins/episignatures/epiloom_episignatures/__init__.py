@@ -3,9 +3,10 @@
 from epiloom import Engine, InputError, Needs, hookimpl
 from epiloom_episignatures.options import NAME, PUBLISHED, WORKBOOK, SignatureOptions
 lazy from epiloom import Arrays, Block, Design, Model, Result, Run, Sample, SampleResult, Tables
-lazy from epiloom.stats.screens import check_controls, provenance
-lazy from epiloom_episignatures.building import build_model, check_reference, control_values, survey
+lazy from epiloom.stats.screens import check_controls, check_reference, provenance
+lazy from epiloom_episignatures.building import build_model, control_values, survey
 lazy from epiloom_episignatures.patient import screen_sample
+lazy from epiloom_episignatures.reference import FORMAT
 lazy from epiloom_episignatures.report import report
 lazy from epiloom_episignatures.tables import read_signatures
 
@@ -58,7 +59,7 @@ def epiloom_train(rows: Arrays, learned: Arrays, design: Design, options: Signat
 
 @hookimpl
 def epiloom_reopen(model: Model, design: Design, options: SignatureOptions, run: Run) -> Model:
-    check_reference(model, design, options, run)
+    check_reference(model, FORMAT, provenance(design, options, run), NAME)
     return model
 
 

@@ -1,4 +1,4 @@
-"""A new reference from the run's controls, and the checks on a stored one."""
+"""A new reference from the run's controls."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from epiloom import Array, Arrays, Block, Design, InputError, Model, Run
-from epiloom.stats.screens import X, is_control, mismatches, provenance, rows_at, site_keys, thinned
+from epiloom.stats.screens import X, is_control, provenance, rows_at, site_keys, thinned, usable_controls
 from epiloom_episignatures.calls import MATCH, MAX_NOISE, MAX_SHIFT, MIN_OUTSIDE
 from epiloom_episignatures.options import NAME, SignatureOptions
 from epiloom_episignatures.reference import FORMAT, Controls, Panel, Reference, moderated, summarise
@@ -44,12 +44,7 @@ def build_model(
     reasons = np.where(2 * counts < np.median(counts), "too few values", "").astype(object)
     reasons[np.isin(names, list(run.failed))] = "failed quality control"
     while True:  # an odd control can hide a lesser one, so the rest are judged again without it
-        kept = np.flatnonzero(reasons == "")
-        if len(kept) < least:
-            raise InputError(
-                f"A reference for {NAME} needs at least {least} usable controls, and {len(kept)} are left.",
-                *(f"Control '{name}': {reason}." for name, reason in zip(names, reasons, strict=True) if reason),
-            )
+        kept = usable_controls(names, reasons, NAME, least)
         panel, values, per_read, shifts = _prepare(rows, signatures, kept)
         scores, misfits = held_out(values, panel)
         reasons[kept] = _oddities(panel, scores, misfits, shifts)
@@ -76,13 +71,6 @@ def without_member(reference: Reference, private: Arrays, name: str) -> Referenc
     others = private["members"] != name
     controls = summarise(private["values"][:, others], reference.controls.per_read, reference.panel)
     return calibrated(reference.panel, controls, private["scores"][others], private["misfits"][others])
-
-
-def check_reference(model: Model, design: Design, options: SignatureOptions, run: Run) -> None:
-    if model.version > FORMAT:
-        raise InputError(f"The reference has format {model.version}, from a newer Epiloom. Upgrade to open it.")
-    if problems := mismatches(model.meta, provenance(design, options, run), NAME):
-        raise InputError(*problems)
 
 
 def _prepare(rows: Arrays, signatures: Arrays, kept: Array) -> tuple[Panel, Array, Array, Array]:

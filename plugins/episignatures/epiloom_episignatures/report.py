@@ -1,19 +1,16 @@
 """The run's tables, and its part of the report."""
 
-import pandas as pd
-
 from epiloom import Model, Result, Tables
 from epiloom.sections import Heatmap, Section, Table
+from epiloom.stats.screens import by_result, left_out_controls
 from epiloom_episignatures.page import reference_warnings
 
-ORDER = ["positive", "inconclusive", "no-call", "negative"]
 SHOWN = 60  # samples in the heat map
 
 
 def report(tables: Tables, model: Model) -> Result:
     samples, scores = tables["samples"], tables["scores"]
-    counts = samples["result"].value_counts().reindex(ORDER).dropna()
-    ranked = samples.sort_values("result", key=lambda results: results.map(ORDER.index), kind="stable")
+    ranked, summary = by_result(samples)
     columns = {name.capitalize(): ranked[name] for name in ("sample", "result", "signature", "disorder", "reason")}
     table = Table(
         columns=columns,
@@ -34,13 +31,10 @@ def report(tables: Tables, model: Model) -> Result:
             caption=caption,
         )
         sections.append(Section(title="Signature scores", content=[heatmap]))
-    controls = pd.DataFrame({"sample": model.private.get("controls", []), "left_out": model.private.get("reasons", [])})
-    left_out = controls[controls["left_out"] != ""]
     return Result(
-        summary=f"Of {len(samples):,} samples: {', '.join(f'{n:,.0f} {result}' for result, n in counts.items())}.",
+        summary=summary,
         methods=_methods(model),
-        warnings=reference_warnings(model)
-        + [f"Control '{name}' is not in the reference: {why}." for name, why in left_out.itertuples(index=False)],
+        warnings=reference_warnings(model) + left_out_controls(model.private),
         sections=sections,
         tables={"samples.tsv": samples, "scores.tsv": scores},
     )

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from epiloom import Array, Arrays, InputError, Tables
-from epiloom.chromosomes import canonical
 from epiloom.stats.screens import chromosome_number
 from epiloom_episignatures.disorders import DISORDERS, SPELLINGS
 from epiloom_episignatures.options import NAME, PUBLISHED
@@ -44,11 +43,10 @@ def _sheet_for_each(sheets: Tables, source: str) -> pd.DataFrame | None:
             # Nanopore samples follow the 35 means, and each of their controls is headed Control too.
             means = _long(sheet.iloc[:, 2:37], source)
             own = means["signature"] == SPELLINGS.get(title, title)
-            parts.append(means.assign(chrom=sheet.iloc[:, 0], pos_hg38=sheet.iloc[:, 1], selected=own))
+            parts.append(means.assign(chrom=_text(sheet.iloc[:, 0]), pos_hg38=sheet.iloc[:, 1], selected=own))
     if not parts:
         return None
     table = pd.concat(parts, ignore_index=True).sort_values("selected", ascending=False, kind="stable")
-    table["chrom"] = _chromosomes(table["chrom"])
     return table.drop_duplicates(["signature", "chrom", "pos_hg38"])
 
 
@@ -87,7 +85,7 @@ def _checked(table: pd.DataFrame, source: str) -> pd.DataFrame:
         raise InputError(f"{source} has no column {', '.join(missing)}. Signatures need {' '.join(COLUMNS)}.")
     for name in table.columns.intersection(["signature", "probe", "chrom"]):
         _refuse(table, table[name].isna(), name, "is empty", source)
-        table[name] = table[name].astype(str).str.strip().str.removesuffix(".0")
+        table[name] = _text(table[name])
     flags = table.get("selected", pd.Series("1", table.index)).astype(str).str.strip().str.lower()
     _refuse(table, ~flags.isin(YES + NO), "selected", "must be true or false", source)
     table["selected"] = flags.isin(YES)
@@ -106,8 +104,9 @@ def _refuse(table: pd.DataFrame, faulty: pd.Series, column: str, fault: str, sou
         raise InputError(f"{source}, row {table.index[faulty.argmax()]}: {column} {fault}{more}.")
 
 
-def _chromosomes(cells: pd.Series) -> pd.Series:
-    return cells.astype(str).str.removesuffix(".0").astype("category").map(canonical).astype(str)
+def _text(cells: pd.Series) -> pd.Series:
+    """A column of names arrives as numbers if they all look like one."""
+    return cells.astype(str).str.strip().str.removesuffix(".0")
 
 
 def _keys(table: pd.DataFrame, genome: str, source: str) -> Array:
@@ -129,7 +128,7 @@ def _keys(table: pd.DataFrame, genome: str, source: str) -> Array:
         )
     pos = pd.to_numeric(pos, errors="coerce")
     _refuse(table, ~pos.between(1, 2**31) | (pos % 1 != 0), column or "probe", "is not a position", source)
-    return (_chromosomes(chrom).map(chromosome_number).to_numpy(np.int64) << 32) + pos.to_numpy(np.int64)
+    return (chrom.astype("category").map(chromosome_number).to_numpy(np.int64) << 32) + pos.to_numpy(np.int64)
 
 
 def _matrices(table: pd.DataFrame, source: str) -> Arrays:

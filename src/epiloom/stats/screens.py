@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 lazy from pandas import DataFrame
 
+from epiloom.chromosomes import canonical
 from epiloom.contract import Run
-from epiloom.data import Array
+from epiloom.data import Array, Arrays, Model
 from epiloom.design import Design
 from epiloom.errors import InputError
 lazy from epiloom.intervals import chromosome_rows
@@ -19,7 +20,7 @@ DECLARED = ("tissue", "preprocessing")  # each is a screen's option, or a column
 
 
 def chromosome_number(name: str) -> int:
-    bare = name.removeprefix("chr")
+    bare = canonical(name).removeprefix("chr")
     return int(bare) if bare.isdecimal() and int(bare) < X else {"X": X, "Y": Y}.get(bare, ELSEWHERE)
 
 
@@ -56,7 +57,7 @@ def values_at(values: Array, rows: Array) -> Array:
     return taken
 
 
-def thinned(keys: Array, share: float) -> Array:
+def thinned(keys: Array, share: float | Array) -> Array:
     """Marks about this share of the keys, by their position alone and with no kernel to compile."""
     return (positions(keys) * (5**0.5 - 1) / 2) % 1 < share
 
@@ -127,3 +128,35 @@ def mismatches(stored: Mapping[str, Any], here: Mapping[str, Any], engine: str) 
         for what in DECLARED
         if stored[what] and not here[what]
     ]
+
+
+def check_reference(model: Model, newest: int, here: Mapping[str, Any], engine: str) -> None:
+    """Refuse a stored reference of a later format than `newest`, or for other samples than those `here`."""
+    if model.version > newest:
+        raise InputError(f"The reference has format {model.version}, from a newer Epiloom. Upgrade to open it.")
+    if problems := mismatches(model.meta, here, engine):
+        raise InputError(*problems)
+
+
+def usable_controls(names: Array, reasons: Array, engine: str, least: int) -> Array:
+    """The positions of the controls whose reason to stay out is empty."""
+    if len(kept := np.flatnonzero(reasons == "")) < least:
+        raise InputError(
+            f"A reference for {engine} needs at least {least} usable controls, and {len(kept)} are left.",
+            *left_out_controls({"controls": names, "reasons": reasons}),
+        )
+    return kept
+
+
+def left_out_controls(private: Arrays) -> list[str]:
+    """A sentence for each of `controls` that has one of `reasons`. A stored reference has neither."""
+    pairs = zip(private.get("controls", ()), private.get("reasons", ()), strict=True)
+    return [f"Control '{name}' is not in the reference: {reason}." for name, reason in pairs if reason]
+
+
+def by_result(samples: DataFrame) -> tuple[DataFrame, str]:
+    """The samples with findings first, and a sentence that counts each result."""
+    order = ["abnormal", "positive", "inconclusive", "no-call", "normal", "negative"]
+    ranked = samples.sort_values("result", key=lambda results: results.map(order.index), kind="stable")
+    counts = ", ".join(f"{count:,} {result}" for result, count in ranked["result"].value_counts(sort=False).items())
+    return ranked, f"Of {len(samples):,} sample{'s' * (len(samples) != 1)}: {counts}."
