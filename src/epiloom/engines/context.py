@@ -22,7 +22,7 @@ from epiloom.ingest.cohort import Cohort
 from epiloom.planning.jobs import Job
 from epiloom.support import store
 from epiloom.support.libraries import libraries
-from epiloom.support.outputs import file_names, read_table, write_table
+from epiloom.support.outputs import file_names, join_tables, read_table, write_table
 from epiloom.support.workspace import Workspace
 lazy from epiloom.ingest.counts import thin_counts
 
@@ -143,10 +143,7 @@ class Context:
         self.results.mkdir(parents=True, exist_ok=True)
         for name, table in result.tables.items():
             write_table(self.results / name, table)
-        for path in self.work.files(self.own("large")):
-            with path.open("rb") as rows, (self.results / path.name.partition(".")[2]).open("ab") as whole:
-                shutil.copyfileobj(rows, whole)
-            path.unlink()
+        join_tables(self.work.files(self.own("large")), self.results)
         if (model := self.work.folder / self.own("model")).exists():
             shutil.copyfile(model, self.results / (self.job.stores or "model"))
         words = {"summary": result.summary, "methods": result.methods, "warnings": result.warnings}

@@ -1,6 +1,7 @@
 """Steps that carry per-sample files' values into samples, QC and blocks. `files` gives their order."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from epiloom.contract import Run
 from epiloom.data import Array, Block, Sample
 from epiloom.ingest.closing import close_cohort
 from epiloom.ingest.cohort import Cohort, Plan
@@ -20,6 +22,8 @@ from epiloom.readers.stored import Stored
 from epiloom.support import store
 from epiloom.support.parallel import each
 from epiloom.support.store import stacked
+
+MARKS = "tested", "common"
 
 
 def split(plan: Plan, merged: Path, layout: Path, samples: Sequence[Stored], out: Path, threads: int) -> None:
@@ -41,16 +45,16 @@ def split(plan: Plan, merged: Path, layout: Path, samples: Sequence[Stored], out
         intensity = union.averaged(stored, "intensity") if measurer else None
         if measurer and intensity is not None:
             measured[stored.column] = measurer.measure(stored, values, intensity)
-        intensity = intensity if plan.signals else None
+        raw = [intensity if name == "intensity" else union.averaged(stored, name) for name in _carried(plan, run)]
         lacking = np.count_nonzero(~present(values, items["qc_reads"]) & checked)
         checks[stored.column] = values[items["qc_rows"]], lacking / n_checked if n_checked else 1
-        used = values if intensity is None else np.column_stack([values, intensity])
+        used = np.column_stack([values, *raw]) if raw else values
         used = used.compress(kept, axis=0) if pieces and not all_kept else used
         for piece, (first, stop) in zip(pieces, items["parts"], strict=True):
             with piece.open("r+b") as file:
                 file.seek((stored.column - first_column) * used[first:stop].nbytes)
                 file.write(used[first:stop].data)
-        return values, intensity
+        return values, intensity if plan.signals else None
 
     def split_some(some: list[Stored]) -> None:
         if plan.needs_samples:
@@ -74,8 +78,8 @@ def check(plan: Plan, layout: Path, checks: Sequence[Path], out: Path) -> None:
 
 def assemble(plan: Plan, cohort: Cohort, part: Path, pieces: Sequence[Path], out: Path, threads: int) -> None:
     items, settings = store.load(part), plan.settings
-    signals = plan.signals and cohort.run.signals
-    cell = np.dtype((np.uint16, 2) if cohort.run.counts else (np.float32, 2) if signals else np.float32)
+    carried = _carried(plan, cohort.run)
+    cell = np.dtype((np.uint16, 2) if cohort.run.counts else (np.float32, (1 + len(carried),) if carried else ()))
     columns = [
         column
         for path in sorted(pieces, key=lambda path: path.name)
@@ -85,10 +89,19 @@ def assemble(plan: Plan, cohort: Cohort, part: Path, pieces: Sequence[Path], out
     def write(numbered: tuple[int, slice]) -> None:
         number, rows = numbered
         sites = items["sites"].iloc[rows]
-        block = _block(sites, np.array([column[rows] for column in columns]), 1, settings.clip)
-        store.save_block(out / "blocks" / f"{number:05}.arrow", block, items["tested"][rows])
+        values = np.array([column[rows] for column in columns])
+        raw = dict(zip(carried, values.T[1:].copy(), strict=True)) if carried else {}
+        block = _block(sites, values[..., 0] if carried else values, 1, settings.clip)
+        block, marks = replace(block, intensity=raw.get("intensity")), {key: items[key][rows] for key in MARKS}
+        store.save_block(out / "blocks" / f"{number:05}.arrow", block, raw.get("detection"), **marks)
 
     each(write, blocks_of(items).items(), threads)
+
+
+def _carried(plan: Plan, run: Run) -> list[str]:
+    """What a piece holds beside each beta."""
+    wanted = {"intensity": plan.signals, "detection": "detection" in plan.settings.export}
+    return [name for name, asked in wanted.items() if asked and run.signals]
 
 
 def _sharing_sites(samples: Sequence[Stored], n_sites: int, threads: int) -> Iterator[list[Stored]]:
@@ -115,12 +128,9 @@ def _sample(stored: Stored, sites: pd.DataFrame, values: Array, intensity: Array
 
 
 def _block(sites: pd.DataFrame, values: Array, least_reads: int, clip: float) -> Block:
-    """`values` holds each sample's betas, its betas beside its intensities, or its two columns of counts."""
+    """`values` holds each sample's betas, or its two columns of counts."""
     sites = sites.reset_index(drop=True)
     if values.ndim == 2:
         return Block(sites, values.T.copy(), clip=clip)
-    if values.dtype.kind == "f":
-        beta, intensity = values.T.copy()
-        return Block(sites, beta, clip=clip, intensity=intensity)
     methylated, coverage = values.T.copy()
     return Block(sites, fractions(methylated, coverage, least_reads), clip=clip, coverage=coverage)

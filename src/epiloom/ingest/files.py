@@ -22,14 +22,13 @@ from epiloom.readers.calls import save_calls, save_problem
 from epiloom.readers.reader import Given
 from epiloom.readers.stored import Stored, open_calls, save_probes
 from epiloom.support.parallel import each
-from epiloom.support.problems import Problems
 
 FOLDERS = "sites", "values"
 
 
 def read(plan: Plan, files: Mapping[str, str], out: Path, threads: int) -> list[Stored]:
     """Save the calls of these samples' files, and one list of all the probes that they name."""
-    problems, column = Problems(), {name: i for i, name in enumerate(plan.sheet.samples)}
+    column = {name: i for i, name in enumerate(plan.sheet.samples)}
     for folder in FOLDERS:
         (out / folder).mkdir(parents=True, exist_ok=True)
     references = {option: Path(address) for option, address in plan.files.items()} | fetch(plan)
@@ -40,15 +39,12 @@ def read(plan: Plan, files: Mapping[str, str], out: Path, threads: int) -> list[
         given = Given(path=file, partner=Path(partner) if partner else None, files=references)
         try:
             save_calls(sample, given, plan.settings.format, sites, values)
-        except InputError as error:
-            if plan.screens:
-                save_problem(sample, file, error.problems[0], sites, values)
-            else:
-                problems.extend(f"Sample '{sample}': {problem}" for problem in error.problems)
+        except InputError as error:  # `merge` reports those of all batches at once
+            save_problem(sample, file, "\n".join(error.problems[: 1 if plan.screens else None]), sites, values)
 
     each(read_one, sorted(files, key=column.__getitem__), threads)
-    problems.stop()
     samples = open_calls(out.glob("sites/*"), out.glob("values/*"))
-    if lists := {each.about.probes: each for each in samples if each.about.probes}:
-        save_probes(all_probes(sample.probes() for sample in lists.values()), out / "probes")
+    if lists := {(each.about.probes, each.about.measures.get("array")): each for each in samples if each.about.probes}:
+        tables = (each.probes().assign(array=array) if array else each.probes() for (_, array), each in lists.items())
+        save_probes(all_probes(tables), out / "probes")
     return samples

@@ -2,21 +2,23 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from epiloom.data import Array, Tables
+from epiloom.data import Array, Arrays, Tables
 from epiloom.design import build_design
 from epiloom.errors import InputError
-from epiloom.ingest import cuts, merging, qc
+from epiloom.ingest import cuts, merging, mixed, qc
 from epiloom.ingest.cohort import Cohort, Plan, Source
 from epiloom.ingest.counts import depth_groups, enough
 from epiloom.ingest.merging import Merged, keep_sites, leave_out_sites, present
 from epiloom.ingest.placing import unmasked
 from epiloom.ingest.qc.checks import MIN_CPGS, MIN_PEERS
 from epiloom.ingest.references import note_empty_targets, read_references
+from epiloom.readers.idat.binary import DETECTION_P
 from epiloom.readers.stored import Stored, load_probes
 from epiloom.support import store
 from epiloom.support.parallel import ahead
@@ -30,7 +32,14 @@ def merge(plan: Plan, samples: Sequence[Stored], lists: Sequence[Path], out: Pat
     references = read_references(plan, cohort)
     references.save(out)
     readable, probes = [each for each in samples if not each.about.problem], merging.all_probes(map(load_probes, lists))
-    merging.merge(readable, probes, plan, references, cohort, threads).save(out / "merged.zip")
+    join = partial(merging.merge, readable, plan=plan, references=references, cohort=cohort, threads=threads)
+    if "array" in probes and probes["array"].hasnans:
+        raise InputError("Some samples' files are IDAT files and some are not. Analyse them in separate runs.")
+    if "array" in probes and probes["array"].nunique() > 1:
+        mixed.add_batch(plan, cohort, samples)
+        mixed.merge_common(probes, join, cohort).save(out / "merged.zip")
+    else:
+        join(probes).save(out / "merged.zip")
     cohort.save(out / "draft.json")
 
 
@@ -67,9 +76,12 @@ def lay_out(plan: Plan, draft: Cohort, merged: Path, targets: Path, tallies: Seq
     cohort.run.n_cpgs = cohort.n_cpgs["samples"]
     if plan.needs_blocks:
         used = np.all(passing, axis=0) if plan.tests_regions else kept
-        _note_coverage(plan, cohort, keep_sites(sites, shown), used[shown])
-        kept = kept if plan.screens or plan.estimates else used
-        parts = _save_parts(plan, cohort, keep_sites(sites, kept), used[kept], store.load(targets), out)
+        if plan.tests_regions or plan.screens or plan.estimates or not kept.any():
+            _note_coverage(plan, cohort, keep_sites(sites, shown), used[shown])
+        common = kept if plan.screens or plan.estimates else used
+        kept = np.ones_like(kept) if plan.settings.export or (plan.masked and not cohort.run.counts) else common
+        marks = {"tested": used[kept], "common": common[kept]}
+        parts = _save_parts(plan, cohort, keep_sites(sites, kept), marks, store.load(targets), out)
     chosen = qc.subset(sites := keep_sites(sites, checked))
     layout = {"cohort": cohort.model_dump(mode="json"), "kept": np.packbits(kept), "parts": parts}
     for_qc = {
@@ -85,14 +97,23 @@ def _begin(plan: Plan, samples: Sequence[Stored]) -> Cohort:
     cohort = Cohort.begin(plan)
     abouts = [sample.about for sample in samples]
     cohort.excluded = {about.sample: about.problem for about in abouts if about.problem}
+    if cohort.excluded and not plan.screens:  # under a screen, such a sample is one patient's no-call
+        faults = cohort.excluded.items()
+        raise InputError(*(f"Sample '{name}': {line}" for name, lines in faults for line in lines.split("\n")))
     cohort.leave_out("samples", "file could not be read", list(cohort.excluded))
     cohort.warnings += [f"Sample '{name}' is left out: {problem}" for name, problem in cohort.excluded.items()]
     abouts = [about for about in abouts if not about.problem]
     cohort.inputs |= {f"sample:{about.sample}": Source(name=about.file, sha256=about.sha256) for about in abouts}
+    cohort.inputs |= {f"partner:{about.sample}": Source(**about.partner) for about in abouts if about.partner}
     formats = Counter(about.format for about in abouts)
     cohort.facts["format"] = ", ".join(f"{name} ({count:,})" for name, count in sorted(formats.items()))
     cohort.run.counts = any(about.kind == "counts" for about in abouts)
     cohort.run.signals = any(about.signals for about in abouts)
+    if "idat" in formats:
+        cohort.facts["preprocessing"] = (
+            "each sample by itself, with SeSAMe's default steps: channel inference, dye bias correction, "
+            f"pOOBAH (missing above p = {DETECTION_P:g}) and noob"
+        )
     return cohort
 
 
@@ -128,12 +149,15 @@ def _note_coverage(plan: Plan, cohort: Cohort, sites: pd.DataFrame, used: Array)
 
 
 def _save_parts(
-    plan: Plan, cohort: Cohort, sites: pd.DataFrame, tested: Array, targets: Tables, out: Path
+    plan: Plan, cohort: Cohort, sites: pd.DataFrame, marks: Arrays, targets: Tables, out: Path
 ) -> list[list[int]]:
     """Returns the first and the stop row of each part."""
-    note_empty_targets(cohort, keep_sites(sites, tested & unmasked(sites)), targets)
+    note_empty_targets(cohort, keep_sites(sites, marks["tested"] & unmasked(sites)), targets)
     n_samples, spans = len(cohort.sheet.samples), []
-    for number, (rows, part) in enumerate(cuts.parts(cuts.cut(sites, n_samples, plan, targets), n_samples), 1):
-        store.save(out / "parts" / f"{number:05}.zip", part | {"sites": sites.iloc[rows], "tested": tested[rows]})
+    hidden = ~(marks["common"] & unmasked(sites))
+    blocks = cuts.cut(sites.assign(masked=hidden) if hidden.any() else sites, n_samples, plan, targets)
+    for number, (rows, part) in enumerate(cuts.parts(blocks, n_samples), 1):
+        own = {name: marked[rows] for name, marked in marks.items()}
+        store.save(out / "parts" / f"{number:05}.zip", part | own | {"sites": sites.iloc[rows]})
         spans.append([rows.start, rows.stop])
     return spans

@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from epiloom.design import Roles
+from epiloom.contract import Commas
+from epiloom.design import Names, Roles
 from epiloom.readers.arrays import BUILDS
 
 
@@ -22,7 +23,7 @@ File = Annotated[str | None, "file"]
 
 class IngestSettings(Roles):
     input: Annotated[str, "file"] = Field(
-        description="Sample sheet: `sample`, any phenotype columns, and `file` for per-sample data"
+        description="Sample sheet: `sample`, any phenotype columns, and `file` for per-sample data; or Illumina's own"
     )
     matrix: File = Field(None, description="CpGs by samples, when there are no per-sample files")
     scale: Literal["beta", "m", "percent"] | None = Field(
@@ -49,6 +50,9 @@ class IngestSettings(Roles):
         None, description="The array whose public manifest and mask to use; by default told from the probes"
     )
     manifest: File = Field(None, description="Probe positions; by default the array's public manifest, downloaded once")
+    other_arrays: Names = Field(
+        [], description="Where IDAT files are from several arrays: the further arrays' manifests or names"
+    )
     mask: File = Field(
         None,
         description="Probes or intervals to drop, or `none`; by default the manifest's or the array's mask",
@@ -67,4 +71,7 @@ class IngestSettings(Roles):
     clip: float = Field(0.01, gt=0, lt=0.5, description="How near 0 and 1 a beta may lie when it becomes an M-value")
     fdr: float = Field(0.05, gt=0, lt=1, description="False discovery rate at which a region is significant")
     seed: int = Field(1, ge=0, lt=2**32, description="Seed of every random stream")
+    export: Annotated[list[Literal["beta", "m", "detection"]], Commas] = Field(
+        [], description="Cleaned matrices to write into export/: any of beta, m and detection, comma-separated"
+    )
     blocks: int | None = Field(None, ge=1, description="Blocks to cut the genome into; by default set by its size")

@@ -57,7 +57,10 @@ def check_files(files: Mapping[str, str], problems: Problems) -> dict[str, str]:
 def sample_files(sheet: Sheet, sheet_address: str, in_task: bool, problems: Problems) -> dict[str, str]:
     """Each sample's file. A relative path starts at the sheet's folder, also in an object store."""
     if "file" not in sheet.columns:
-        raise InputError(f"Give --matrix, or a column 'file' in {sheet.name} with each sample's own file.")
+        raise InputError(
+            f"Give --matrix, or a column 'file' in {sheet.name} with each sample's own file. "
+            "For IDAT files, the columns Sentrix_ID and Sentrix_Position will do."
+        )
     folder = sheet_address[: sheet_address.rfind("/") + 1]
     files: dict[str, str] = {}
     owners: dict[str, str] = {}
@@ -78,18 +81,18 @@ def sample_files(sheet: Sheet, sheet_address: str, in_task: bool, problems: Prob
 
 
 def public_files(
-    settings: Settings, probes: Sequence[str], rows: int, placed: bool, manifest: str | None
+    settings: Settings, probes: Sequence[str], rows: int, placed: bool, manifest: str | None, told: str | None = None
 ) -> tuple[str | None, dict[str, str]]:
     """The array, if it is known, and the addresses of the public files that the run needs.
 
     `probes` are the first of about `rows`, `placed` says that the data has its own positions, and `manifest` is a
-    local copy of the user's.
+    local copy of the user's. `told` is the array, where the files say which.
     """
     has_mask = False
     if manifest:
         table = manifest_table(Path(manifest), settings.genome, named=not manifest.endswith(COORDINATES))[0]
         has_mask = find(table.header, MASK_NAMES) is not None
-    array = settings.array or arrays.recognise(probes, rows)
+    array = settings.array or told or arrays.recognise(probes, rows)
     files = {}
     if not settings.manifest and not placed:
         if array is None:

@@ -27,7 +27,7 @@ GEO, SCAN = r"GSM\d+", r"\d{10,}_R\d\dC\d\d"
 ORDERING = "https://github.com/zhou-lab/InfiniumAnnotation/raw/0207c95b820e5a9ed5d1b1b532b7d26d658e7c9b"
 
 
-def with_file_column(sheet: Sheet, problems: Problems) -> tuple[Sheet, bool]:
+def with_file_column(sheet: Sheet) -> tuple[Sheet, bool]:
     """A sheet without `file` may name its files in other ways. Also whether those must then be searched for."""
 
     def column(names: Iterable[str]) -> str | None:
@@ -40,7 +40,7 @@ def with_file_column(sheet: Sheet, problems: Problems) -> tuple[Sheet, bool]:
     if base := column(["basename"]):
         cells = sheet.columns[base]
     elif (slide := column(SLIDE)) and (position := column(POSITION)):
-        places = zip(sheet.samples, sheet.columns[slide], sheet.columns[position], strict=True)
+        problems, places = Problems(), zip(sheet.samples, sheet.columns[slide], sheet.columns[position], strict=True)
         cells = [_scan(sheet.where(sample, slide), *place, problems) for sample, *place in places]
         problems.stop()
     elif all(re.fullmatch(f"{GEO}(_.*)?|{SCAN}", name) for name in sheet.samples):
@@ -162,11 +162,11 @@ def address_files(
         others = others or told[1:]
     for number, other in enumerate(others, 2):
         if other in SIZES:
-            public[f"addresses_{number}"] = _ordering(other)
+            public[f"arrays/{number}.addresses"] = _ordering(other)
             if settings.mask is None:
-                public[f"mask_{number}"] = arrays.public_mask(other)
+                public[f"arrays/{number}.mask"] = arrays.public_mask(other)
         else:
-            own[f"addresses_{number}"] = other if problems is None else at_home(other)
+            own[f"arrays/{number}.addresses"] = other if problems is None else at_home(other)
             if problems is not None and (why := fault(at_home(other))):
                 problems.append(f"--other_arrays {other} {why}. It takes manifests, or any of {', '.join(SIZES)}.")
     return public, own

@@ -10,7 +10,7 @@ from pathlib import Path
 from epiloom.design import Design, Sheet, build_design
 from epiloom.errors import InputError
 from epiloom.ingest.cohort import LeftOut
-from epiloom.planning import addresses
+from epiloom.planning import addresses, idats
 from epiloom.planning.jobs import Job
 from epiloom.planning.matching import match_roles, match_samples
 from epiloom.planning.options import validate
@@ -18,6 +18,7 @@ from epiloom.planning.params import Params
 from epiloom.planning.run_plan import RunPlan
 from epiloom.planning.schedule import engine_steps
 from epiloom.planning.settings import Settings
+from epiloom.readers.idat.binary import PAIR, array_of
 from epiloom.readers.layout import read_layout
 from epiloom.readers.sheet import read_sheet
 from epiloom.readers.text import estimate_lines
@@ -98,6 +99,7 @@ def close_plan(draft: Draft, jobs: list[Job], digest: str) -> RunPlan:
         draft.warnings.append("--regions and --within apply to region tests, and none was chosen.")
     mapped = {step.over for step in engine_steps(jobs)}
     outputs = ["report.html", "qc", "multiqc", *(job.name for job in jobs if job.kind != "finder")]
+    outputs += ["export"] * bool(settings.export)
     return RunPlan(
         version=__version__,
         digest=digest,
@@ -112,7 +114,7 @@ def close_plan(draft: Draft, jobs: list[Job], digest: str) -> RunPlan:
         tests_regions="region-test" in kinds,
         screens="screen" in kinds,
         estimates="covariate" in kinds,
-        needs_blocks="blocks" in mapped,
+        needs_blocks="blocks" in mapped or bool(settings.export),
         needs_samples="samples" in mapped,
         gap=max([MIN_GAP, *(job.needs.gap for job in jobs)]),
         whole_chromosomes=any(job.needs.whole_chromosomes for job in jobs),
@@ -127,6 +129,7 @@ def close_plan(draft: Draft, jobs: list[Job], digest: str) -> RunPlan:
 
 
 def _look_at_matrix(draft: Draft, local: Mapping[str, str], in_task: bool) -> None:
+    _refuse_detection(draft.settings)
     path = Path(local["matrix"])
     layout = read_layout(path, draft.settings.genome)
     with draft.problems.gathered():
@@ -136,22 +139,49 @@ def _look_at_matrix(draft: Draft, local: Mapping[str, str], in_task: bool) -> No
 
 def _look_at_files(draft: Draft, local: Mapping[str, str], in_task: bool, copies: Sequence[str], screens: bool) -> None:
     """A screen makes an unreadable file one patient's no-call, so it is no error here."""
-    settings, sheet = draft.settings, draft.sheet
-    files = draft.sample_files = addresses.sample_files(sheet, settings.input, in_task, draft.problems)
+    settings, (sheet, search) = draft.settings, idats.with_file_column(draft.sheet)
+    pairs = idats.Pairs(str(Path(settings.input).parent), search, in_task)
+    pairs.find(sheet, addresses.sample_files(sheet, settings.input, in_task, draft.problems), draft.problems)
+    files = draft.sample_files = pairs.files
+    draft.extra_files, draft.alternatives = pairs.extra, pairs.alternatives
     if settings.format:
         check_format(settings.format)
     faults = {} if in_task else {sample: why for sample, file in files.items() if (why := addresses.fault(file))}
-    if not screens or len(faults) == len(files):
+    if not (screens or pairs.extra) or len(faults) == len(files):  # ingest lists all that is wrong with pairs
         messages = (f"{sheet.where(sample, 'file')}: {quoted(files[sample])} {why}." for sample, why in faults.items())
         draft.problems.add_some(sheet.name, messages, len(faults))
+    seen = list(copies) if in_task else [files[each] for each in files if each not in faults]
+    if any(PAIR.fullmatch(path) for path in seen or [each["partner"] for each in pairs.extra.values()]):
+        _add_array_files(draft, idats.sizes(seen), local, in_task)
+        return
+    _refuse_detection(settings)
     probes: list[str] = []
     rows = 0
-    for path in map(Path, copies if in_task else [files[each] for each in files if each not in faults][:3]):
+    for path in map(Path, seen[:3]):
         with Problems().gathered():  # ingest reports on each file
             if probes := first_probes(path, settings.format):
                 rows = estimate_lines(path)
             break
     _add_public_files(draft, probes, rows, not probes and not settings.array, local, in_task)
+
+
+def _add_array_files(draft: Draft, sizes: list[int], local: Mapping[str, str], in_task: bool) -> None:
+    """For IDAT files, which hold these numbers of addresses."""
+    settings, problems = draft.settings, None if in_task else draft.problems
+    told = list(dict.fromkeys(filter(None, [settings.array, *map(array_of, sizes)])))
+    if not sizes and not told:  # none can be read, and ingest will say why
+        return
+    further, own = idats.address_files(settings, told, draft.files, local.get("manifest"), problems)
+    main = next(iter(told), None)
+    draft.array, public = addresses.public_files(
+        settings, [], max(sizes, default=0), False, local.get("manifest"), main
+    )
+    draft.files |= addresses.in_mirror(public | further, settings.mirror, problems) | own
+
+
+def _refuse_detection(settings: Settings) -> None:
+    if "detection" in settings.export:
+        raise InputError("--export detection needs IDAT files, from which the detection p-values are computed.")
 
 
 def _add_public_files(

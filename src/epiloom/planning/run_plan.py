@@ -19,7 +19,7 @@ class RunPlan(Plan):
     jobs: list[Job] = Field(default_factory=list)
 
     def steps(self) -> list[Step]:
-        return schedule(self.jobs, bool(self.sample_files))
+        return schedule(self.jobs, bool(self.sample_files), bool(self.settings.export))
 
     def records(self) -> dict[str, str]:
         """JSON by file name. Each step reads only its own, so that a change repeats no more than it must."""

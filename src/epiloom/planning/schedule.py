@@ -89,7 +89,7 @@ FROM_MATRIX = [
     Step("split", "ingest.steps:arrange", "parts", ["pieces"], ["cohort.json"]),
     Step("regroup", "ingest.steps:join", "columns", reads=["cohort.json", "sites.zip"]),
 ]
-PROBE_FILES = [f"files/ingest/{option}" for option in ("manifest", "manifest_ids", "mask")]
+PROBE_FILES = [f"files/ingest/{option}" for option in ("manifest", "manifest_ids", "mask", "addresses", "arrays")]
 FROM_FILES = [
     Step("read", "ingest.steps:read", "calls", reads=PROBE_FILES, weight=10),
     Step("read", "ingest.steps:merge", reads=["files/ingest", "sites", "probes"]),
@@ -99,6 +99,10 @@ FROM_FILES = [
     Step("split", "ingest.steps:check", reads=["layout.zip", "checks"]),
     Step("regroup", "ingest.steps:assemble", "parts", ["pieces"], ["cohort.json"]),
 ]
+EXPORTING = [
+    Step("follow", "ingest.export:format_rows", "blocks", reads=["plan.json", "cohort.json"], weight=5),
+    Step("follow", "ingest.export:join_rows", reads=["export"]),
+]
 REPORTING = [
     Step("report", "report.patients:patients", "pages", reads=["run-plan.json", "cohort.json", "qc.zip", "finished"]),
     Step("report", "report.collect:collect", reads=[
@@ -107,12 +111,14 @@ REPORTING = [
 ]  # fmt: skip
 
 
-def schedule(jobs: Sequence[Job], from_files: bool) -> list[Step]:
+def schedule(jobs: Sequence[Job], from_files: bool, exports: bool = False) -> list[Step]:
     ingest = [
         replace(step, reads=["plan.json", *step.reads], group="ingest", executable="ingest")
         for step in (FROM_FILES if from_files else FROM_MATRIX)
     ]
-    return [*ingest, *engine_steps(jobs), *(replace(step, group="report", executable="report") for step in REPORTING)]
+    export = [replace(step, group="export", executable="ingest") for step in EXPORTING if exports]
+    report = [replace(step, group="report", executable="report") for step in REPORTING]
+    return [*ingest, *engine_steps(jobs), *export, *report]
 
 
 def engine_steps(jobs: Sequence[Job]) -> list[Step]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import shutil
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -30,6 +31,31 @@ def write_table(path: Path, table: pd.DataFrame, header: bool = True) -> None:
             cells = [_text(column, bed) for _, column in table.iloc[first : first + ROWS].items()]
             file.write(joined(pc.binary_join_element_wise(*cells, "\t")))
             file.write(b"\n")
+
+
+def write_matrix(path: Path, header: Sequence[str], names: pd.Series, values: Array, decimals: int) -> None:
+    """Gzipped TSV of numbers behind a column of names, several times faster than `write_table`."""
+    write_table(path, pd.DataFrame(columns=header), header=bool(header))
+    # As single precision, a rounded number prints without a tail of digits.
+    numbers = np.ascontiguousarray(values.T, np.float64).round(decimals).astype(np.float32) + 0
+    text = pa.BufferOutputStream()
+    table = pa.table([pa.array(each, from_pandas=True) for each in numbers], [""] * len(numbers))
+    csv.write_csv(table, text, csv.WriteOptions(include_header=False, delimiter="\t", null_string="NA"))
+    rows = pc.split_pattern(pa.array([text.getvalue().to_pybytes().rstrip()]).cast(pa.string()), "\n").flatten()
+    if len(names):
+        lines = pc.binary_join_element_wise(_text(names, False), rows, "\t") if len(numbers) else _text(names, False)
+        with igzip.IGzipFile(path, "ab", 1, mtime=0) as file:
+            file.write(joined(lines))
+            file.write(b"\n")
+
+
+def join_tables(parts: Sequence[Path], folder: Path) -> None:
+    """Move each KEY.NAME, in the order given, to the end of the table NAME."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in parts:
+        with path.open("rb") as rows, (folder / path.name.partition(".")[2]).open("ab") as whole:
+            shutil.copyfileobj(rows, whole)
+        path.unlink()
 
 
 def read_table(path: Path, columns: Sequence[str]) -> pd.DataFrame:

@@ -5,6 +5,7 @@ import io
 import json
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -113,35 +114,47 @@ def checksums(folder: Path, threads: int) -> dict[str, str]:
     return dict(zip((path.relative_to(folder).as_posix() for path in paths), each(sha256, paths, threads), strict=True))
 
 
-def save_block(path: Path, block: Block, tested: Array | None = None) -> None:
-    """`tested` marks the rows that region tests take, where the others are there for a screen."""
-    matrices = {"values": block.values, "coverage": block.coverage, "intensity": block.intensity}
+def save_block(path: Path, block: Block, detection: Array | None = None, **marks: Array) -> None:
+    """`tested` marks the rows that region tests take, and `common` those that other engines do.
+
+    Other rows are there for --export, as `detection` is, or for an engine that asks for masked probes.
+    """
+    matrices = {
+        "values": block.values,
+        "coverage": block.coverage,
+        "intensity": block.intensity,
+        "detection": detection,
+    }
     columns = {
         name: pa.FixedSizeListArray.from_arrays(pa.array(matrix.ravel()), matrix.shape[1])
         for name, matrix in matrices.items()
         if matrix is not None
     }
-    if tested is not None and not tested.all():
-        columns["tested"] = pa.array(tested)
+    columns |= {name: pa.array(marked) for name, marked in marks.items() if not marked.all()}
     _save_sites(path, block.sites, columns, {"scale": block.scale, "clip": block.clip})
 
 
 def load_block(path: Path, only_tested: bool = False, masked: bool = False, signals: bool = False) -> Block:
     """`masked` and `signals` are an engine's `Needs`."""
     sites, table, meta = _load_sites(path)
-
-    def matrix(name: str) -> Any:
-        if name not in table.column_names:
-            return None
-        column = _whole(table[name])
-        return column.values.to_numpy().reshape(len(column), column.type.list_size)
-
+    matrix = partial(_matrix, table)
     shown = np.ones(len(sites), bool) if masked or "masked" not in sites else ~sites.pop("masked").to_numpy()
-    if only_tested and "tested" in table.column_names:
-        shown &= np.asarray(table["tested"])
+    if not masked and (mark := "tested" if only_tested else "common") in table.column_names:
+        shown &= np.asarray(table[mark])
     intensity = matrix("intensity") if signals else None
     block = Block(sites, matrix("values"), meta["scale"], meta["clip"], matrix("coverage"), intensity=intensity)
     return block if shown.all() else block.take(np.flatnonzero(shown))
+
+
+def load_detection(path: Path) -> Array:
+    return _matrix(_load_sites(path)[1], "detection")
+
+
+def _matrix(table: pa.Table, name: str) -> Any:
+    if name not in table.column_names:
+        return None
+    column = _whole(table[name])
+    return column.values.to_numpy().reshape(len(column), column.type.list_size)
 
 
 def save_samples(path: Path, samples: Sequence[Sample]) -> None:

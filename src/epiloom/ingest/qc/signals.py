@@ -14,6 +14,7 @@ MEASURES = ["array", "slide", "position", "detection_rate", "intensity", "y_minu
 MIN_ON_Y, MIN_SNPS, MAX_SNPS = 10, 30, 100
 FAILED_DETECTION, LOW_DETECTION, FAINT = 0.7, 0.9, 2000
 POOR_CONVERSION = 3  # converted to unconverted signal; Illumina fails a sample only below 1
+FEMALE, MALE = -3.5, -2.5  # log2 of Y's intensity over X's
 SHIFTED, MIXED = 0.1, 0.14
 SAME = 0.85  # share of genotypes that agree: over 0.9 within a person, under 0.5 between strangers
 ROWS = 1000  # of the samples' agreement that are held at once
@@ -73,7 +74,7 @@ def examine(measured: pd.DataFrame, design: Design) -> tuple[pd.DataFrame, Findi
 
 def predicted_sex(measures: pd.DataFrame) -> pd.Series:
     ratio = measures["y_minus_x"].where(measures["detection_rate"] >= FAILED_DETECTION)
-    return pd.Series(np.array([None, "F", "M"])[np.select([ratio < -3, ratio > -2], [1, 2])], dtype=str)
+    return pd.Series(np.array([None, "F", "M"])[np.select([ratio < FEMALE, ratio > MALE], [1, 2])], dtype=str)
 
 
 def _verdicts(measures: pd.DataFrame) -> tuple[Findings, Findings]:

@@ -16,7 +16,7 @@ SHOWN: dict[str, tuple[str, list[float]]] = {
     "bisulfite_1": ("Bisulfite conversion I", [1, signals.POOR_CONVERSION]),
     "bisulfite_2": ("Bisulfite conversion II", [1, signals.POOR_CONVERSION]),
     "snp_shift": ("SNP shift", [signals.SHIFTED, signals.MIXED]),
-    "y_minus_x": ("log2 of Y over X", [-3, -2]),
+    "y_minus_x": ("log2 of Y over X", [signals.FEMALE, signals.MALE]),
 }
 
 

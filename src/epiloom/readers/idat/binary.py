@@ -15,6 +15,7 @@ MAGIC, VERSION = b"IDAT", 3
 COUNT, ADDRESSES, MEANS, BEADS, SLIDE, POSITION = 1000, 102, 104, 107, 402, 404  # the fields' codes
 PAIR = re.compile(r"(?P<stem>.*)_(?P<colour>Grn|Red)(?P<ending>\.idat(\.gz)?)", re.IGNORECASE | re.DOTALL)
 DAMAGE = ValueError, LookupError, OverflowError, struct.error
+DETECTION_P = 0.05  # SeSAMe's limit
 MAX_BYTES = 2**26  # about five times the largest array's
 # How many addresses each array's files hold. It varies between lots of one array.
 SIZES = {

@@ -51,9 +51,9 @@ def normalise(green: Channel, red: Channel, designed_red: Array) -> Normalised:
     for channel, mine, count, curve in zip((green, red), own, counts, curves, strict=True):
         # The other colour's type I probes give this colour no signal, so they show its background.
         out_of_band = _histogram(channel.type1.compress(~mine, axis=1))
-        background = _Values.of(np.append(curve, channel.negative), np.append(out_of_band, channel.negative >= 0))
+        background = Values.of(np.append(curve, channel.negative), np.append(out_of_band, channel.negative >= 0))
         p.append(background.share_above(curve).astype(np.float32))
-        corrected.append(_noob(curve, background, _Values.of(curve, count + _histogram(channel.type2))))
+        corrected.append(_noob(curve, background, Values.of(curve, count + _histogram(channel.type2))))
     type1 = np.where(is_red, corrected[1].take(red.type1), corrected[0].take(green.type1))
     brightest = (np.append(each.type1.max(axis=0), each.type2) for each in (green, red))
     return Normalised(
@@ -69,13 +69,13 @@ def infer_colours(green: Channel, red: Channel, designed_red: Array) -> Array:
     """A SNP beside the CpG can change a type I probe's colour. One that is too faint to tell keeps its design's."""
     tops = green.type1.max(axis=0), red.type1.max(axis=0)
     is_red = tops[1] > tops[0]
-    faint = _Values.of(LEVELS, _histogram(np.where(is_red, green.type1, red.type1))).quantile(0.95)
+    faint = Values.of(LEVELS, _histogram(np.where(is_red, green.type1, red.type1))).quantile(0.95)
     return np.where(np.maximum(*tops) < faint, designed_red, is_red)
 
 
 def dye_curve(own: Array, other: Array) -> Array:
     """What each intensity becomes: the mean of itself and the other colour's at the same rank among type I probes."""
-    values, others = _Values.of(LEVELS, own), _Values.of(LEVELS, other)
+    values, others = Values.of(LEVELS, own), Values.of(LEVELS, other)
     if min(len(values.values), len(others.values)) < 2:
         return LEVELS
     x = values.values
@@ -99,12 +99,12 @@ def _distorted(green: Array, red: Array) -> bool:
     return bool(green.size and red.size and contrast(red) > MAX_DISTORTION * contrast(green))
 
 
-def _noob(curve: Array, background: _Values, in_band: _Values) -> Array:
+def _noob(curve: Array, background: Values, in_band: Values) -> Array:
     """The expected signal behind each intensity, if signal is exponential and background is normal."""
     background, in_band = background.without_zeros(), in_band.without_zeros()
     low, median, high = background.quantile(np.array([0.25, 0.5, 0.75]))
     usual = background.values < median + 10 * (high - low)
-    mean, sd = _Values.of(background.values, background.counts * usual).huber() if usual.any() else (median, 0)
+    mean, sd = Values.of(background.values, background.counts * usual).huber() if usual.any() else (median, 0)
     sd = max(sd, 1e-6)
     centre = curve - mean - sd**2 / max(in_band.huber()[0] - mean, 10)
     near = centre < 8 * sd  # beyond which the normal's tail adds nothing
@@ -117,7 +117,7 @@ def _histogram(intensities: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class _Values:
+class Values:
     """A sample of numbers as its sorted values, and how often each occurs."""
 
     values: Array
@@ -125,13 +125,13 @@ class _Values:
     ends: Array  # the running count
 
     @classmethod
-    def of(cls, values: Array, counts: Array) -> _Values:
+    def of(cls, values: Array, counts: Array) -> Values:
         seen = np.flatnonzero(counts)
         seen = seen[np.argsort(values[seen], kind="stable")] if len(seen) else np.zeros(1, int)
         counts = np.maximum(counts[seen], 1)
         return cls(values[seen], counts, np.cumsum(counts))
 
-    def without_zeros(self) -> _Values:
+    def without_zeros(self) -> Values:
         return self if self.values[0] else self.of(np.where(self.values, self.values, 1), self.counts)
 
     def quantile(self, share: Array | float) -> Array:

@@ -10,13 +10,12 @@ import numpy as np
 from epiloom.data import Array
 from epiloom.errors import InputError
 from epiloom.readers.idat.addresses import Addresses, Rows, find_rows, read_addresses
-from epiloom.readers.idat.binary import PAIR, Idat, read_idat
+from epiloom.readers.idat.binary import DETECTION_P, PAIR, Idat, read_idat
 from epiloom.readers.idat.controls import control_ratios
 from epiloom.readers.idat.normalise import Channel, normalise
 from epiloom.readers.reader import Calls, Given
 from epiloom.support.problems import Problems, quoted
 
-DETECTION_P = 0.05
 MIN_MATCH = 0.9  # of the manifest's probes or of the file's addresses, since either may have been cut down
 MIN_TYPE_1 = 20  # probes of each colour, from which background and dye bias are told
 SAME_BEADS = 0.8  # correlation
@@ -94,7 +93,7 @@ def _rows(manifest: Addresses, addresses: bytes) -> Rows:
 def _fitting_manifest(idat: Idat, name: str, files: Mapping[str, Path]) -> tuple[Addresses, Rows]:
     """Arrays reuse each other's addresses for other probes, so a whole manifest must also be of the file's array."""
     paths = [files[option] for option in ("addresses", "manifest_ids", "manifest") if option in files][:1]
-    paths += [path for option, path in files.items() if option.startswith("addresses_")]
+    paths += [path for option, path in files.items() if option.endswith(".addresses")]
     with _opening:
         manifests = [_addresses(path, path.stat().st_mtime_ns) for path in paths]
         fits = [
