@@ -9,7 +9,8 @@ import pandas as pd
 
 import epiloom
 from epiloom_clinical_outlier.power import power_analysis
-from studies.clinical_cohort import Cohort, simulate
+from studies.clinical_cohort import simulate
+from studies.clinical_rates import beside_gamlss, healthy_blood, real, tails
 from studies.common import cpu_seconds, markdown, publish, table
 
 SPLITS = 10
@@ -21,47 +22,6 @@ fit <- function(rows) gamlss(y ~ pb(age) + sex, sigma.formula = ~ pb(age) + sex,
 tried <- function(rows) try(suppressWarnings(fit(rows)), silent = TRUE)
 cat(sum(system.time(lapply(probes, tried))[1:2]) / length(probes))
 """
-
-
-def real(table, name):
-    """A 450K or EPIC cohort of the reference data."""
-    beta, sheet = table(f"arrays/{name}_beta", index_col=0), table(f"arrays/{name}_samples")
-    array = "epic_v1_positions_partial" if name.startswith("bws") else "hm450_positions"
-    sites = table(f"arrays/{array}", usecols=["probe", "chrom", "pos"], index_col=0).loc[beta.index].dropna()
-    values = beta.loc[sites.index, sheet["sample"]].to_numpy()
-    return Cohort(sites.astype({"pos": int}).rename_axis("probe").reset_index(), values, sheet)
-
-
-def healthy_blood(table):
-    blood = real(table, "blood_gse42861")
-    return blood.keep(blood.sheet["group"] == "control")
-
-
-def held_out_z(cohort, training, **options):
-    """Every probe's z-scores in the samples outside `training`, with or without a call."""
-    cohort = Cohort(cohort.sites, cohort.beta, cohort.sheet.assign(group=np.where(training, "control", "other")))
-    samples = cohort.screen(zscores=True, **options).samples
-    names = cohort.sheet["sample"][~training]
-    return pd.concat([samples[name].files["zscores/{}.tsv.gz"].assign(sample=name) for name in names])
-
-
-def beside_gamlss(table):
-    """Our adjusted z-scores and R's, in the same held-out samples."""
-    theirs, blood = table("arrays/gamlss_reference_n120"), healthy_blood(table)
-    training = blood.sheet["sample"].isin(theirs.query("set == 'train'")["sample"]).to_numpy()
-    ours = held_out_z(blood, training, method="published", score="adjusted")
-    return ours.merge(theirs, on=["probe", "sample"], suffixes=("", "_r"))[["z", "z_r"]]
-
-
-def tails(blood, controls, splits, by_slide=False, **options):
-    """The percentage of held-out z-scores beyond 1.96 and 3, in each random split."""
-    rng, shares = np.random.default_rng(controls), []
-    unit = pd.factorize(blood.sheet["slide" if by_slide else "sample"])[0]
-    for _ in range(splits):
-        rank = rng.permutation(unit.max() + 1)[unit]
-        z = held_out_z(blood, rank <= np.sort(rank)[controls - 1], **options)["z"].abs()
-        shares.append([100 * (z > 1.96).mean(), 100 * (z > 3).mean()])
-    return np.array(shares)
 
 
 def calibration():

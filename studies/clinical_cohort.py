@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, logit
 
 import epiloom
+from epiloom.sections import Section
+from epiloom.stats.screens import chromosomes, positions
 from epiloom_clinical_outlier.panel import choose_panel
-from epiloom_clinical_outlier.probes import chromosomes, positions
 
 PAPER = {"BWS1": 18, "BWS2": 19, "SRS1": 34, "AS2": 18, "PWS1": 17, "PWS2": 18, "FXS": 10}
 CHR15 = ("SNURF", "NDN", "MAGEL2")
@@ -39,6 +40,12 @@ class Cohort:
         rows = np.arange(len(self.sheet))[rows]
         return Cohort(self.sites, self.beta[:, rows], self.sheet.iloc[rows].reset_index(drop=True))
 
+    def shifted(self, shift: float, who: Any = slice(None)) -> Cohort:
+        """As from another batch: with this added to every logit of these samples."""
+        beta = self.beta.copy()
+        beta[:, who] = expit(logit(beta[:, who].clip(0, 1)) + shift)
+        return Cohort(self.sites, beta, self.sheet)
+
     def at(self, gene: str) -> np.ndarray:
         return np.flatnonzero(self.sites["gene"] == gene)
 
@@ -57,6 +64,11 @@ class Cohort:
         self.sites[["probe", "chrom", "pos"]].to_csv(files["manifest"], index=False)
         pd.DataFrame(self.beta, self.sites["probe"], self.sheet["sample"]).to_csv(files["matrix"], float_format="%.4f")
         return files | {"genome": "hg19", "engines": "clinical-outlier", "mask": "none"}
+
+
+def text_of(page: list[Section]) -> str:
+    """All that a page says."""
+    return " ".join(section.model_dump_json() for section in page)
 
 
 def simulate(controls: int = 149, patients: Mapping[str, int] = PAPER, probes: int = 2000, seed: int = 1) -> Cohort:

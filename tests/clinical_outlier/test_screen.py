@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import special, stats
 
 import epiloom
 from epiloom_clinical_outlier.basis import make_basis
 from epiloom_clinical_outlier.curves import expect, fit_curves, learn_prior
-from epiloom_clinical_outlier.power import power_analysis
+from epiloom_clinical_outlier.power import ageing_probe, power_analysis
 from studies.clinical_cohort import simulate
 
 DISORDERS = {"BWS": "Beckwith-Wiedemann", "AS2": "Angelman", "FXS": "fragile X"}
@@ -24,8 +24,9 @@ def test_each_patient_fits_its_disorder_and_few_controls_are_called(cohort, scre
     found = samples(screened).join(cohort.sheet.set_index("sample"))
     for row in found.query("group == 'patient'").itertuples():
         assert row.result == "abnormal" and DISORDERS[row.diagnosis[:3]] in row.disorder and not row.multi_locus
-    # Each of a control's 18 loci is tested at 0.001.
-    assert (found.query("group == 'control'")["result"] != "normal").sum() <= stats.binom.ppf(0.99, 80 * 18, 0.001)
+    controls = found.query("group == 'control'")["result"]
+    assert (controls == "abnormal").sum() <= stats.binom.ppf(0.95, 80, 0.005)
+    assert (controls != "normal").sum() <= stats.binom.ppf(0.95, 80, 0.05)
 
 
 def test_the_affected_fraction_is_the_planted_share_of_a_complete_change(cohort, screened):
@@ -176,5 +177,12 @@ def test_samples_of_another_kind_are_an_error(cohort, options, message):
 def test_power_grows_with_the_controls_and_only_the_default_holds_its_level_with_few():
     found = power_analysis([10, 100], effect=0.15, iterations=4000).set_index(["score", "controls"])
     assert found.loc["calibrated", "type_1_error"].max() < 0.07 < found.loc[("adjusted", 10), "type_1_error"]
-    assert found.loc["calibrated", "power"].is_monotonic_increasing
-    assert found.loc[("calibrated", 100), "power"] > found.loc[("unadjusted", 100), "power"]
+    # The power of a test that knows the probe's true curve and spread.
+    age, female = np.meshgrid(np.linspace(0, 85, 500), [0, 1])
+    healthy = special.logit(ageing_probe(age, female))
+    noise = np.random.default_rng(1).normal(0, 0.4, (20, *age.shape))
+    affected = special.logit((special.expit(healthy + noise) + 0.15).clip(max=0.999))
+    best = np.mean(np.abs(affected - healthy) / 0.4 > 1.96)
+    power = found["power"]
+    assert power["calibrated", 100] == pytest.approx(best, abs=0.05)
+    assert max(power["calibrated", 10], power["unadjusted", 100]) < power["calibrated", 100] - 0.1

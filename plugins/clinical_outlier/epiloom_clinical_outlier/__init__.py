@@ -1,4 +1,4 @@
-"""clinical-outlier: one patient against an age- and sex-adjusted reference."""
+"""clinical-outlier: one patient against a reference of healthy controls."""
 
 from epiloom import Engine, Needs, hookimpl
 from epiloom_clinical_outlier.options import NAME, ScreenOptions
@@ -17,7 +17,7 @@ def epiloom_engine() -> Engine:
     return Engine(
         name=NAME,
         kind="screen",
-        description="Screens each patient for methylation disorders against an age- and sex-adjusted reference",
+        description="Screens each patient for imprinting disorders and fragile X syndrome, against healthy controls",
         citation="Walsh JR et al. (2024) A supervised learning method for classifying methylation disorders. "
         "BMC Bioinformatics 25. doi:10.1186/s12859-024-05673-1",
         contract=1,

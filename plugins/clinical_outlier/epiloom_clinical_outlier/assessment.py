@@ -1,17 +1,22 @@
 """Everything that the reference alone says of one person."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from epiloom import Array
 from epiloom_clinical_outlier import guards
-from epiloom_clinical_outlier.calls import Measures, measure_person
+from epiloom_clinical_outlier.calls import CHANGES, Measures, call_loci, measure_person
 from epiloom_clinical_outlier.options import ScreenOptions
+from epiloom_clinical_outlier.panel import Panel
 from epiloom_clinical_outlier.probes import gather
 from epiloom_clinical_outlier.reference import Reference
 from epiloom_clinical_outlier.scores import Person, Scores, score_person
 from epiloom_clinical_outlier.sexes import read_sex
+from epiloom_clinical_outlier.shifts import MIDDLE, measure_shift
+
+MIN_FOR_COMMON_CHANGE = 3  # chromosomes
+GROSS_DELTA, GROSS_T = 0.2, 10  # a call this far out is no chance, though few controls cannot give it a tiny p
 
 
 @dataclass(frozen=True)
@@ -19,7 +24,10 @@ class Assessment:
     person: Person  # as scored: a sex that the sheet left out is read from the X chromosome
     scores: Scores
     measures: Measures
+    narrow: Measures  # without the uncertainty of a correction
     checks: list[guards.Check]
+    corrected: bool  # for a batch shift
+    common_change: float  # of beta at the imprinted loci, where no other probes can tell whether that is a shift
 
 
 def assess(reference: Reference, keys: Array, beta: Array, stated: Person, options: ScreenOptions) -> Assessment:
@@ -27,10 +35,53 @@ def assess(reference: Reference, keys: Array, beta: Array, stated: Person, optio
     read = read_sex(reference.markers, markers)
     person = Person(stated.age, guards.scored_sex(stated.female, read), stated.member)
     scores = score_person(reference, keys, beta, person)
+    outside = ~reference.panel.covers(scores.key)
+    shift = measure_shift(scores.beta[outside], scores.expected[outside])
+    # A control's own shift is part of the reference ranges.
+    corrected = shift.stands_out(reference.shift_sd) and not person.member
+    if corrected:
+        beta = shift.corrected(beta)
+        scores = score_person(reference, keys, beta, person)
+    measures = narrow = measure_person(reference, keys, beta, person)
+    if corrected:
+        measures = narrow.widened(shift.uncertainty(narrow.expected))
     checks = [
         guards.check_probes(int(np.count_nonzero(scores.row >= 0)), len(scores.row), options),
         guards.check_sex(stated.female, read, reference.adjusts_sex),
-        guards.check_age(stated.age, reference.ages),
-        guards.check_burden(scores.calibrated[~reference.panel.covers(scores.key)], options),
+        guards.check_age(stated.age, reference.ages, reference.adjusts_age),
+        guards.check_burden(scores.calibrated[outside], options),
+        guards.check_shift(shift, corrected),
     ]
-    return Assessment(person, scores, measure_person(reference, keys, beta, person), checks)
+    changes = np.empty(0)
+    if checks[3].status == "not checked" or not shift.measured[MIDDLE]:
+        loci = reference.panel.autosomal & np.isfinite(measures.z)
+        if len(set(reference.panel.first[loci] >> 32)) >= MIN_FOR_COMMON_CHANGE:
+            changes = measures.delta[loci]
+        checks.append(guards.check_panel(measures, changes, options))
+    common = float(np.median(changes)) if len(changes) else 0.0
+    return Assessment(person, scores, measures, narrow, checks, corrected, common)
+
+
+def call_person(found: Assessment, panel: Panel, options: ScreenOptions) -> tuple[Array, Array, Array]:
+    """One person's calls and their reasons, and which calls are strong enough to stand by themselves.
+
+    Among many loci a healthy person often has one beyond `alpha`. So calls count only if at least one of them holds
+    for the number of loci tested. Each must also hold without the loci's common change, which may be a batch shift.
+    """
+    measures = found.measures
+    call, reason = call_loci(measures, panel.polymorphic, options)
+    relative = replace(measures, expected=measures.expected + found.common_change * panel.autosomal)
+    called = np.isin(call, CHANGES)
+    apart = (np.abs(relative.delta) >= measures.reach(options)) & (relative.delta * measures.delta > 0)
+    p = np.maximum(measures.p, relative.p) * np.count_nonzero(call != "no-call")
+    gross = np.abs(relative.delta) >= np.maximum(GROSS_DELTA, GROSS_T * measures.spread)
+    strong = called & apart & ((p < options.sample_alpha) | gross)
+    doubts = {
+        "the other loci have moved the same way": called & ~apart,
+        "beyond the range, but within chance for this many loci": called & ~strong.any(),
+    }
+    if found.corrected:  # a wider range must not turn a change into a normal result
+        narrow = call_loci(found.narrow, panel.polymorphic, options)[0]
+        doubts["a change that the batch shift may explain"] = (call == "normal") & (narrow != "normal")
+    doubt = np.select(list(doubts.values()), list(doubts), "")
+    return np.where(doubt != "", "inconclusive", call), np.where(doubt != "", doubt, reason), strong

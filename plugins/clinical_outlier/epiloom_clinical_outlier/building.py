@@ -6,6 +6,7 @@ import numpy as np
 
 import epiloom
 from epiloom import Arrays, Block, Design, Model, Run
+from epiloom.stats.screens import provenance
 from epiloom_clinical_outlier.learning import block_betas, members_of
 from epiloom_clinical_outlier.options import ScreenOptions
 from epiloom_clinical_outlier.packing import unpack
@@ -14,7 +15,6 @@ from epiloom_clinical_outlier.probes import in_stratum, logit
 from epiloom_clinical_outlier.reference import FORMAT, open_reference
 from epiloom_clinical_outlier.scores import Person
 from epiloom_clinical_outlier.strata import fit_probes, probe_arrays
-from epiloom_clinical_outlier.suitability import provenance
 lazy from epiloom_clinical_outlier.features import training_rows
 lazy from epiloom_clinical_outlier.training import train_classifier
 
@@ -41,6 +41,7 @@ def build_model(rows: Arrays, learned: Arrays, design: Design, options: ScreenOp
     reference, people = open_reference(learned | rows), unpack("people", learned)
     names, n = np.array(design.samples), int(people["controls"])
     meta = provenance(design, options, run) | {
+        "method": options.method,
         "controls": n,
         "females": int(np.sum(people["female"][:n] == 1)),
         "males": int(np.sum(people["female"][:n] == 0)),

@@ -12,10 +12,15 @@ from epiloom_clinical_outlier.probes import gather
 from epiloom_clinical_outlier.reference import Reference
 from epiloom_clinical_outlier.scores import Person
 from epiloom_clinical_outlier.strata import Loci
-from epiloom_clinical_outlier.tails import heavy_tail, normal_score
+from epiloom_clinical_outlier.tails import OUTLIER, heavy_tail, normal_score
 
 MIN_PROBES = 3  # a SNP or a failed bead moves one probe as far as a disorder moves them all
 MIN_FOR_TAIL = 30  # controls
+CHANGES = ("loss", "gain")
+# Evidence is near the threshold when it meets one limit and this multiple of the other...
+NEAR_P, NEAR_DELTA = 5, 0.8
+# ...or when a change of this multiple of `min_delta` is an outlier among controls too few to give it a small p.
+LARGE_DELTA = 1.5
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,7 @@ class Measures:
     expected: Array
     spread: Array
     df: Array
+    scatter: Array  # SD of the probes about their mean change, as a multiple of the controls'
 
     @property
     def delta(self) -> Array:
@@ -44,7 +50,24 @@ class Measures:
 
     def reach(self, options: ScreenOptions) -> Array:
         """The least change that is called."""
-        return np.maximum(-special.stdtrit(self.df, options.alpha / 2) * self.spread, options.min_delta)
+        return np.maximum(self._critical(options.alpha) * self.spread, options.min_delta)
+
+    def near(self, options: ScreenOptions) -> Array:
+        """The least change that is not normal."""
+        limits = [(self._critical(options.alpha), NEAR_DELTA), (self._critical(NEAR_P * options.alpha), 1)]
+        least = [
+            np.maximum(t * self.spread, share * options.min_delta) for t, share in [*limits, (OUTLIER, LARGE_DELTA)]
+        ]
+        return np.min(least, axis=0)
+
+    def widened(self, sd: Array) -> Measures:
+        """With a further error of known size, and Satterthwaite's degrees of freedom for the sum."""
+        spread = np.hypot(self.spread, sd)
+        df = np.minimum(self.df * (spread / self.spread) ** 4, np.maximum(self.df, MIN_FOR_TAIL))
+        return replace(self, spread=spread, df=df)
+
+    def _critical(self, p: float) -> Array:
+        return -special.stdtrit(self.df, min(p, 1) / 2)
 
 
 def measure(loci: Loci, beta: Array, columns: Array, members: bool) -> Measures:
@@ -63,7 +86,9 @@ def measure(loci: Loci, beta: Array, columns: Array, members: bool) -> Measures:
     least, greatest = loci.probes.extremes(deviations) - loci.probes.totals(deviations) / np.maximum(measured, 1)
     support = delta - np.where(delta < 0, least, greatest) / np.maximum(measured - 1, 1)
     mean = np.where(np.isfinite(spread), expected.mean, np.nan)
-    return Measures(size, measured, means, support, mean, spread, np.broadcast_to(df, means.shape))
+    variance = np.maximum(loci.probes.within(deviations), 0) / np.maximum(measured - 1, 1)
+    scatter = np.sqrt(variance / np.where(loci.scatter > 0, loci.scatter, np.nan)[:, None])
+    return Measures(size, measured, means, support, mean, spread, np.broadcast_to(df, means.shape), scatter)
 
 
 def with_tail(loci: Loci, beta: Array, columns: Array, polymorphic: Array) -> Loci:
@@ -76,7 +101,7 @@ def with_tail(loci: Loci, beta: Array, columns: Array, polymorphic: Array) -> Lo
 
 
 def measure_person(reference: Reference, keys: Array, beta: Array, person: Person) -> Measures:
-    whole = Measures(*np.zeros((2, len(reference.panel.name))), *np.full((5, len(reference.panel.name)), np.nan))
+    whole = Measures(*np.zeros((2, len(reference.panel.name))), *np.full((6, len(reference.panel.name)), np.nan))
     values = np.array(beta[:, None], dtype=np.float32)
     for stratum in reference.strata_for(person.female):
         wanted, order = np.unique(stratum.loci.probes.key, return_inverse=True)  # loci may overlap
@@ -89,7 +114,7 @@ def measure_person(reference: Reference, keys: Array, beta: Array, person: Perso
 
 
 def call_loci(measures: Measures, polymorphic: Array, options: ScreenOptions) -> tuple[Array, Array]:
-    """Each locus's call, and the reason for a `no-call`, or for a `normal` beyond the range."""
+    """Each locus's call on its own evidence, and the reason for one that is neither a change nor plainly normal."""
     reach = measures.reach(options)
     reasons = {
         "polymorphic in healthy people": polymorphic,
@@ -101,10 +126,19 @@ def call_loci(measures: Measures, polymorphic: Array, options: ScreenOptions) ->
         > np.maximum(measures.expected, 1 - measures.expected),
     }
     reason = np.select(list(reasons.values()), list(reasons), "")
-    beyond = np.abs(measures.delta) >= reach
-    alone = beyond & (measures.support * np.sign(measures.delta) < reach / 2)
-    call = np.select([reason != "", ~beyond | alone, measures.delta < 0], ["no-call", "normal", "loss"], "gain")
-    return call, np.where((call == "normal") & alone, "one probe deviates, and the others do not", reason)
+    size, near = np.abs(measures.delta), measures.near(options)
+    support = measures.support * np.sign(measures.delta)
+    alone = (size >= near) & (support < near / 2)
+    called = (size >= reach) & (support >= reach / 2)
+    outcomes = {
+        "no-call": reason != "",
+        "loss": called & (measures.delta < 0),
+        "gain": called,
+        "inconclusive": (size >= near) & ~alone,
+    }
+    call = np.select(list(outcomes.values()), list(outcomes), "normal")
+    reason = np.where((call == "normal") & alone, "one probe deviates, and the others do not", reason)
+    return call, np.where(call == "inconclusive", "near the threshold", reason)
 
 
 def affected_fraction(measures: Measures, call: Array) -> Array:

@@ -6,10 +6,11 @@ lazy from scipy.cluster.hierarchy import leaves_list, linkage
 
 from epiloom import Array
 from epiloom.sections import Bars, Choice, Heatmap, Section
-from epiloom_clinical_outlier.probes import positions
+from epiloom.stats.screens import positions
+from epiloom_clinical_outlier.people import RESULTS
 from epiloom_clinical_outlier.reference import Reference
 
-SHOWN_SAMPLES = 120
+SHOWN_SAMPLES = 50  # few enough for each to be labelled
 SHOWN_PATIENTS, SHOWN_LOCI = 40, 30
 LIMIT = 8.0
 
@@ -18,12 +19,12 @@ def heatmap(reference: Reference, scores: pd.DataFrame, samples: pd.DataFrame) -
     """`scores` holds the shown probes' z-scores for one called sample after another."""
     keys, loci = reference.shown_probes()
     z, names = scores["z"].to_numpy(float).reshape(-1, len(keys)), scores["sample"].to_numpy(str)[:: len(keys)]
-    normal = ~np.isin(names, samples.loc[samples["result"] == "abnormal", "sample"].to_numpy(str))
-    shown = np.lexsort((names, normal))[:SHOWN_SAMPLES]
+    urgency = samples.set_index("sample")["result"].map(RESULTS.index)[names]
+    shown = np.lexsort((names, urgency))[:SHOWN_SAMPLES]
     z, names = z[shown], names[shown]
     people, probes = _clustered(z), _clustered(z.T)
     figure = Heatmap(
-        value_label="z",
+        value_label="z-score: blue is a loss of methylation, red a gain",
         rows=[f"{loci[probe]} {positions(keys[probe]):,}" for probe in probes],
         columns=names[people],
         values=z[np.ix_(people, probes)].T.round(2),
@@ -31,12 +32,12 @@ def heatmap(reference: Reference, scores: pd.DataFrame, samples: pd.DataFrame) -
     )
     description = (
         f"{len(keys)} probes spread evenly over the panel's loci, in {len(names)} samples (abnormal ones are chosen "
-        "first). Probes and samples are each clustered by Ward's method."
+        "first). Each row is a probe, named by its locus and position. Rows and samples are clustered by Ward's method."
     )
     return Section(title="Z-scores on the panel", description=description, content=[figure])
 
 
-def adjustment(called: pd.DataFrame) -> Section:
+def adjustment(called: pd.DataFrame, reference: Reference) -> Section:
     """For each locus, the outlier probes of the samples that are called there."""
     figures = []
     for locus in called["locus"].value_counts().index[:SHOWN_LOCI]:
@@ -52,7 +53,7 @@ def adjustment(called: pd.DataFrame) -> Section:
     return Section(
         title="Outliers before and after adjustment",
         description="Probes beyond 3 in absolute z at each called locus: against all controls alike, and against "
-        "controls of the sample's age and sex. Samples with the fewest come first.",
+        f"a reference that is {reference.adjustment}. Samples with the fewest come first.",
         content=[Choice(figures=figures)],
     )
 

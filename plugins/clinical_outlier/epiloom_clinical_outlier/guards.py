@@ -6,11 +6,16 @@ from typing import Literal
 import numpy as np
 
 from epiloom import Array
+from epiloom_clinical_outlier.calls import MIN_PROBES, Measures
 from epiloom_clinical_outlier.options import ScreenOptions
 from epiloom_clinical_outlier.sexes import sex_name
+from epiloom_clinical_outlier.shifts import CORRECTABLE, Shift
 from epiloom_clinical_outlier.tails import OUTLIER
 
 MIN_FOR_BURDEN = 100  # probes outside the panel
+# Times the controls' SD of a locus's probes about their mean change. A disorder raises it too, but not at most loci.
+SCATTERED, SCATTERED_IF_FEW, FEW_LOCI = 2.0, 6.0, 8
+TOGETHER = 0.9  # the share of loci that a batch shift moves the same way
 
 
 @dataclass(frozen=True)
@@ -52,14 +57,15 @@ def scored_sex(stated: float, read: float) -> float:
     return read if np.isnan(stated) and read in (0, 1) else stated
 
 
-def check_age(age: float, spans: Array) -> Check:
+def check_age(age: float, spans: Array, adjusted: bool = True) -> Check:
     if not len(spans):
         return Check("Age", "not checked", "The reference was built without ages.")
     if np.isnan(age):
         return Check("Age", "failed", "The sheet gives no age, which the reference needs.")
     if not ((spans[:, 0] <= age) & (age <= spans[:, 1])).any():
         return Check("Age", "failed", f"The age of {age:.3g} years is outside the reference ({describe_ages(spans)}).")
-    return Check("Age", "passed", f"The age of {age:.3g} years is within the reference ({describe_ages(spans)}).")
+    within = f"The age of {age:.3g} years is within the reference ({describe_ages(spans)})"
+    return Check("Age", "passed", f"{within}." if adjusted else f"{within}, which is not adjusted for age.")
 
 
 def describe_ages(spans: Array) -> str:
@@ -75,6 +81,35 @@ def check_burden(z: Array, options: ScreenOptions) -> Check:
     if share > options.max_outliers:
         return Check("Outlier burden", "failed", f"High outlier burden: {found}, over {options.max_outliers:.1%}.")
     return Check("Outlier burden", "passed", f"{found}; 0.3% is typical.")
+
+
+def check_shift(shift: Shift, corrected: bool) -> Check:
+    if not shift.measured.any():
+        return Check("Batch shift", "not checked", "Too few probes outside the panel were measured.")
+    found = f"outside the panel are shifted by up to {shift.largest:+.2f} on the logit scale"
+    if abs(shift.largest) > CORRECTABLE:
+        return Check("Batch shift", "failed", f"Poor fit to the reference: probes {found}, too far to correct.")
+    outcome = "The values were corrected for it" if corrected else "No correction was needed"
+    return Check("Batch shift", "passed", f"Probes {found}. {outcome}.")
+
+
+def check_panel(measures: Measures, changes: Array, options: ScreenOptions) -> Check:
+    """The sample's fit, where only the panel's own probes can show it. `changes` are those at the imprinted loci."""
+    name = "Fit on the panel"
+    scatter = measures.scatter[np.isfinite(measures.scatter) & (measures.n_cpgs >= MIN_PROBES)]
+    if not len(scatter):
+        return Check(name, "not checked", "No locus has enough probes.")
+    ratio = np.quantile(scatter, 0.25)
+    if ratio > (SCATTERED if len(scatter) >= FEW_LOCI else SCATTERED_IF_FEW):
+        found = f"within most loci the probes scatter at least {ratio:.1f} times as widely as in the controls"
+        return Check(name, "failed", f"Poor fit to the reference: {found}.")
+    if not len(changes):
+        return Check(name, "not checked", "There are too few loci to tell a batch shift from a change at each of them.")
+    common = np.median(changes)
+    if abs(common) >= options.min_delta / 2 and np.mean(changes / common > 0.25) >= TOGETHER:
+        found = f"nearly all loci have moved together, by {common:+.2f} in beta, as in a batch shift"
+        return Check(name, "failed", f"Poor fit to the reference: {found}.")
+    return Check(name, "passed", "The probes of each locus agree, and the loci have not all moved together.")
 
 
 def outlier_fraction(z: Array) -> float:

@@ -6,29 +6,21 @@ import numpy as np
 
 from epiloom import Array, Arrays, Block, Design, InputError, Run
 from epiloom.stats.hashing import uniform
+from epiloom.stats.screens import ELSEWHERE, X, site_keys
 from epiloom_clinical_outlier import guards
 from epiloom_clinical_outlier.assessment import assess
 from epiloom_clinical_outlier.basis import covered_ages
-from epiloom_clinical_outlier.calls import call_loci, measure, with_tail
+from epiloom_clinical_outlier.calls import CHANGES, call_loci, measure, with_tail
 from epiloom_clinical_outlier.curves import enough_values, fit_curves, learn_prior
 from epiloom_clinical_outlier.options import ScreenOptions
 from epiloom_clinical_outlier.packing import pack
 from epiloom_clinical_outlier.panel import Panel
 from epiloom_clinical_outlier.people import MIN_CONTROLS, ages_and_sexes, roster
-from epiloom_clinical_outlier.probes import (
-    AUTOSOMES,
-    ELSEWHERE,
-    FEMALE,
-    MALE,
-    X,
-    gather,
-    in_stratum,
-    logit,
-    site_keys,
-)
+from epiloom_clinical_outlier.probes import AUTOSOMES, FEMALE, MALE, gather, in_stratum, logit
 from epiloom_clinical_outlier.reference import Reference
 from epiloom_clinical_outlier.scores import Person
 from epiloom_clinical_outlier.sexes import Markers, find_markers, guess_sexes, read_sex
+from epiloom_clinical_outlier.shifts import control_shifts
 from epiloom_clinical_outlier.strata import Loci, Stratum, fit_loci, fit_probes, learn_smoother
 from epiloom_clinical_outlier.tails import z_scores
 from epiloom_clinical_outlier.validation import check_expected
@@ -37,8 +29,10 @@ SURVEYED_VALUES = 500_000
 SURVEYED_PROBES = 600, 4000  # the least and the most
 SEX_CHROMOSOME_BOOST = 10  # they hold a fortieth of an array, and have two strata to inform
 MAX_PANEL_PROBES = 20_000
-# A control that is only just called is the tail of normal variation, and trimming it would narrow the reference.
 AFFECTED_DELTA, AFFECTED_P = 0.1, 1e-6
+# A control just outside a range is the tail of normal variation, and trimming all such would narrow the reference.
+# It is left out only if it would add this share to the variance that others are judged by.
+INFLUENCE = 0.25
 
 
 @dataclass(frozen=True)
@@ -87,9 +81,10 @@ def learn(rows: Arrays, design: Design, options: ScreenOptions, run: Run, panel:
     keys, beta = rows["key"], rows["beta"]
     _check_panel_size(panel.covers(keys).sum())
     people = roster(design, options, run.seed)
-    stated = ages_and_sexes(design, people.controls)
+    names, stated = design.samples, ages_and_sexes(design, people.controls)
     controls = Controls(keys, rows["drawn"], beta[:, : len(people.controls)], people.controls, *stated)
-    controls, markers, left_out = _screen_controls(controls, options)
+    controls, markers, left_out = _screen_controls(controls, panel, options)
+    left_out |= {column: run.failed[name] for column in people.controls if (name := names[column]) in run.failed}
     # By age, so that each fold of the cross-validation spans all ages.
     controls = controls.keep(np.lexsort((np.nansum(controls.beta, axis=0), controls.female, controls.age)))
     failed = left_out
@@ -105,7 +100,7 @@ def learn(rows: Arrays, design: Design, options: ScreenOptions, run: Run, panel:
     for column, values in zip(people.patients, beta[:, len(people.controls) :].T, strict=True):
         (age,), (female,) = ages_and_sexes(design, [column])
         found = assess(reference, keys, values, Person(age, female), options)
-        if reason := guards.failures(found.checks):
+        if reason := run.failed.get(names[column]) or guards.failures(found.checks):
             left_out[column] = reason
         else:
             trainees.append((column, age, found.person.female))
@@ -123,11 +118,13 @@ def members_of(stratum: str, female: Array) -> Array:
     return np.ones(len(female), dtype=bool) if stratum == AUTOSOMES else female == (stratum == FEMALE)
 
 
-def _screen_controls(controls: Controls, options: ScreenOptions) -> tuple[Controls, Markers, dict[int, str]]:
+def _screen_controls(
+    controls: Controls, panel: Panel, options: ScreenOptions
+) -> tuple[Controls, Markers, dict[int, str]]:
     """The checks that need no fit. A sex that the sheet left out is filled in from the X chromosome."""
     if np.isnan(controls.age).mean() > 0.5:
         controls = replace(controls, age=np.full(len(controls.age), np.nan))
-    on_x = controls.key >> 32 == X
+    on_x = (controls.key >> 32 == X) & ~panel.covers(controls.key)  # a fragile X male is methylated at FMR1
     stated = controls.female
     labelled = np.isnan(stated).mean() <= 0.5
     markers = find_markers(
@@ -159,6 +156,7 @@ def _fit_survey(
     published = options.method == "published"
     strata = {}
     affected: dict[int, str] = {}
+    influential: list[tuple[float, int, str]] = []
     z = np.full(controls.beta.shape, np.nan, dtype=np.float32)
     for name in (AUTOSOMES, FEMALE, MALE):
         rows, members = in_stratum(controls.key, name), members_of(name, controls.female)
@@ -176,7 +174,10 @@ def _fit_survey(
         prior = learn_prior(logit(own.beta[drawn], False), smoother.basis, columns)
         loci = fit_loci(panel, controls.key[rows], own.beta[rows], columns, prior)
         beta = own.beta[np.searchsorted(own.key, loci.probes.key)]
-        affected |= {own.column[index]: why for index, why in _affected(loci, panel, beta, columns, options).items()}
+        plain, odd = _outliers(loci, panel, beta, columns, options)
+        affected |= {own.column[index]: why for index, why in plain.items()}
+        if members.sum() > MIN_CONTROLS:
+            influential += [(t, own.column[index], why) for t, index, why in odd]
         strata[name] = Stratum(smoother, probes, with_tail(loci, beta, columns, panel.polymorphic))
     if not any(len(stratum.probes.key) for stratum in strata.values()):
         raise InputError(
@@ -189,30 +190,50 @@ def _fit_survey(
         for column, each in zip(controls.column, outside.T, strict=True)
     }
     ages = np.empty((0, 2)) if np.isnan(controls.age).all() else covered_ages(controls.age)
+    shift_sd, shifts = control_shifts(
+        controls.beta[controls.drawn & ~panel.covers(controls.key) & (controls.key >> 32 < X)]
+    )
     failed = affected | {column: reason for column, reason in burdens.items() if reason}
-    return Reference(published, panel, markers, ages, strata), failed
+    failed |= {
+        column: f"Shifted from the other controls by {shift:+.2f} on the logit scale, as by another batch."
+        for column, shift in zip(controls.column, shifts, strict=True)
+        if shift
+    }
+    if influential and not failed:  # one at a time, since each changes how the others look
+        _, column, why = max(influential)
+        failed[column] = why
+    return Reference(published, panel, markers, ages, strata, shift_sd), failed
 
 
-def _affected(loci: Loci, panel: Panel, beta: Array, columns: Array, options: ScreenOptions) -> dict[int, str]:
-    """The controls that are plainly abnormal at a locus.
+def _outliers(
+    loci: Loci, panel: Panel, beta: Array, columns: Array, options: ScreenOptions
+) -> tuple[dict[int, str], list[tuple[float, int, str]]]:
+    """The controls that are plainly abnormal at a locus, and the others that would widen its range, with their t.
 
-    Several affected controls would hide each other by widening the range. So those far from the median are set aside
-    together, and each is then compared with the rest.
+    Several such controls would hide each other. So those far from the median are set aside together, and each is then
+    compared with the rest.
     """
     means = loci.probes.means(beta)[0]
     usable = np.isfinite(loci.curves.sigma)
     distance = np.abs(means[usable] - np.nanmedian(means[usable], axis=1, keepdims=True))
     suspect = np.zeros(means.shape, dtype=bool)
-    suspect[usable] = distance > np.maximum(AFFECTED_DELTA, 6 * np.nanmedian(distance, axis=1, keepdims=True))
+    suspect[usable] = distance > np.maximum(options.min_delta, 6 * np.nanmedian(distance, axis=1, keepdims=True))
     rest = replace(loci, curves=fit_curves(np.where(suspect, np.nan, means), columns, loci.prior))
-    found: dict[int, str] = {}
+    affected: dict[int, str] = {}
+    influential = []
     for members, who in ((True, ~suspect), (False, suspect)):
         measures = measure(rest, beta, columns, members)
         call = call_loci(measures, panel.polymorphic[:, None], options)[0]
-        plain = (np.abs(measures.delta) >= AFFECTED_DELTA) | (measures.p < AFFECTED_P)
-        for locus, index in zip(*np.nonzero(who & plain & np.isin(call, ["loss", "gain"])), strict=True):
-            found.setdefault(index, f"Looks affected: {call[locus, index]} at {panel.name[locus]}.")
-    return found
+        plain = np.isin(call, CHANGES) & ((np.abs(measures.delta) >= AFFECTED_DELTA) | (measures.p < AFFECTED_P))
+        t = np.abs(measures.delta) / measures.spread
+        for cell in zip(*np.nonzero(who & ~np.isin(call, ["normal", "no-call"])), strict=True):
+            locus, index = panel.name[cell[0]], cell[1]
+            if plain[cell]:
+                affected.setdefault(index, f"Looks affected: {call[cell]} at {locus}.")
+            elif t[cell] ** 2 > INFLUENCE * len(columns):
+                why = f"An outlier at {locus} ({measures.delta[cell]:+.2f} in beta), which would widen the range there."
+                influential.append((t[cell], index, why))
+    return affected, influential
 
 
 def _check_enough(controls: Controls, left_out: dict[int, str], design: Design) -> None:

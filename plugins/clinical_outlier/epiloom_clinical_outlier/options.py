@@ -29,6 +29,11 @@ class ScreenOptions(Options):
         None, description="Sheet column of the run controls' expected calls; by default `expected`, if there is one"
     )
     alpha: float = Field(0.001, gt=0, lt=0.5, description="A locus is called when its two-sided p is below this")
+    sample_alpha: float = Field(
+        0.001,
+        gt=0,
+        description="Calls are inconclusive unless the p of one, times the number of loci assessed, is below this",
+    )
     min_delta: float = Field(0.05, ge=0, lt=1, description="The least change in a locus's mean beta that is called")
     max_outliers: float = Field(
         0.05, gt=0, le=1, description="No call when more than this share of the probes outside the panel are outliers"

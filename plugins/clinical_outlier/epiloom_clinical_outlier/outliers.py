@@ -5,7 +5,7 @@ import pandas as pd
 
 from epiloom import Array
 from epiloom.intervals import region_names
-from epiloom_clinical_outlier.probes import chromosomes, positions
+from epiloom.stats.screens import chromosomes, positions
 from epiloom_clinical_outlier.scores import Scores
 from epiloom_clinical_outlier.tails import OUTLIER
 

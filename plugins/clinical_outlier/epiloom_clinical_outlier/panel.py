@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from epiloom import Array, InputError, Tables
-from epiloom_clinical_outlier.probes import X, chromosome_number
+from epiloom.stats.screens import X, chromosome_number
 
 MAX_LOCI = 2000
 DOMAIN = 500_000  # loci this near each other answer to one imprinting centre
@@ -54,6 +54,15 @@ class Panel:
     gain: Array
     supporting: Array
     polymorphic: Array
+
+    @property
+    def autosomal(self) -> Array:
+        return self.first >> 32 < X
+
+    @property
+    def imprinted(self) -> Array:
+        """The loci that are known to be methylated on one parent's copy alone."""
+        return self.autosomal & ((self.loss != "") | (self.gain != "")) & ~self.polymorphic
 
     def rows(self, keys: Array) -> tuple[Array, Array]:
         """The rows of these sorted keys in each locus, end to end, and the offsets at which each locus starts."""
@@ -117,7 +126,7 @@ def disorders(panel: Panel, call: Array) -> list[str]:
 
 def multi_locus(panel: Panel, call: Array) -> bool:
     """Whether the autosomal calls need more than one event: no deletion or disomy of one chromosome explains them."""
-    called = np.isin(call, ["loss", "gain"]) & (panel.first >> 32 < X)
+    called = np.isin(call, ["loss", "gain"]) & panel.autosomal
     if len(set(panel.first[called] >> 32)) > 1:
         return True
     fits = disorder_by_locus(panel, call)

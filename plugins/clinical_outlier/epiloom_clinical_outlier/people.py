@@ -8,13 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from epiloom import Array, Design, InputError
+from epiloom.stats.screens import DECLARED, cells, declared, is_control
 from epiloom_clinical_outlier.options import NAME, ScreenOptions
 
 MIN_CONTROLS = 4
 MIN_IN_CLASS = 8
 TEST_SHARE = 0.2
-DECLARED = ("tissue", "preprocessing")
-RESULTS = ("normal", "abnormal", "no-call")
+EXPECTED = "expected", "expected result", "expected call", "expected calls"  # headings of the run controls' column
+RESULTS = ("abnormal", "inconclusive", "no-call", "normal")  # in the order in which they need attention
 
 
 @dataclass(frozen=True)
@@ -30,20 +31,11 @@ class Roster:
         return np.concatenate([self.controls, self.patients])
 
 
-def cells(design: Design, column: str | None) -> list[str | None]:
-    return design.sheet.columns.get(column or "") or [None] * len(design.x)
-
-
 def ages_and_sexes(design: Design, rows: Array | list[int]) -> tuple[Array, Array]:
     """Years, and 1 for female or 0 for male; NaN where the sheet does not say."""
     age, sex = cells(design, "age"), cells(design, "sex")
     years = np.array([age[row] or "nan" for row in rows], dtype=float)
     return years, np.array([{"F": 1, "M": 0}.get(sex[row] or "", np.nan) for row in rows], dtype=float)
-
-
-def is_control(design: Design) -> Array:
-    marked = bool(design.levels) and design.roles.baseline is not None
-    return design.group == 0 if marked else np.zeros(len(design.x), dtype=bool)
 
 
 def normal_class(design: Design, options: ScreenOptions) -> str:
@@ -78,7 +70,7 @@ def roster(design: Design, options: ScreenOptions, seed: int) -> Roster:
 
 
 def expected_cells(design: Design, options: ScreenOptions) -> list[str | None]:
-    return cells(design, options.expected or "expected")
+    return cells(design, *([options.expected] if options.expected else EXPECTED))
 
 
 def parse_expected(cell: str) -> str | dict[str, str]:
@@ -90,27 +82,15 @@ def parse_expected(cell: str) -> str | dict[str, str]:
     ]
     if not calls or not all(calls):
         raise InputError(
-            f"A run control's expected call reads '{cell}'. Write normal, abnormal, no-call, "
+            f"A run control's expected call reads '{cell}'. Write normal, abnormal, inconclusive, no-call, "
             "or loci and directions such as 'KCNQ1OT1 loss; H19/IGF2 gain'."
         )
     return {call[1]: call[2].lower() for call in calls if call}
 
 
-def declared(design: Design, options: ScreenOptions, what: str) -> str | None:
-    """The one tissue or preprocessing that the option and the sheet's column declare, in lower case."""
-    column = design.sheet.columns.get(what, [])
-    option = getattr(options, what)
-    words = sorted({" ".join(cell.lower().split()) for cell in [option, *column] if cell})
-    if len(words) > 1:
-        raise InputError(f"The samples differ in {what} ({', '.join(words)}). A reference serves one: run them apart.")
-    if words and not option and None in column:
-        raise InputError(f"Sample '{design.samples[column.index(None)]}' has no value in column '{what}'.")
-    return words[0] if words else None
-
-
 def check_sheet(design: Design, options: ScreenOptions) -> None:
     for option, column in {"labels": options.labels, "expected": options.expected}.items():
-        if column and column not in design.sheet.columns:
+        if column and column not in design.sheet.columns and not any(cells(design, column)):
             raise InputError(f"--{NAME}.{option}: {design.sheet.name} has no column '{column}'.")
     if options.method != "published" and options.score != ScreenOptions().score:
         raise InputError(f"--{NAME}.score chooses among the paper's z-scores: add --{NAME}.method published.")

@@ -1,38 +1,13 @@
-"""Probes as sorted integer keys, so that a sample meets the reference by position, whatever else its batch holds."""
+"""Probes by their keys: which stratum holds them, their values in a sample, and the scale on which they are fitted."""
 
 import numpy as np
-import pandas as pd
 
 from epiloom import Array
 from epiloom.compiled import kernel
-from epiloom.intervals import chromosome_rows
+from epiloom.stats.screens import X, Y
 
-X, Y = 1000, 1001
-ELSEWHERE = 1002  # chrM and scaffolds, which are never scored
 # Autosomes are fitted to all controls. Sex chromosomes differ in spread as well as in mean, so each sex has its own.
 AUTOSOMES, FEMALE, MALE = STRATA = ("autosomes", "female", "male")
-
-
-def chromosome_number(name: str) -> int:
-    bare = name.removeprefix("chr")
-    return int(bare) if bare.isdecimal() and int(bare) < X else {"X": X, "Y": Y}.get(bare, ELSEWHERE)
-
-
-def site_keys(sites: pd.DataFrame) -> Array:
-    keys = np.full(len(sites), ELSEWHERE << 32, dtype=np.int64)
-    for name, rows in chromosome_rows(sites).items() if len(sites) else []:
-        if (number := chromosome_number(name)) != ELSEWHERE:
-            keys[rows] = sites["pos"].to_numpy()[rows].astype(np.int64) + (number << 32)
-    return keys
-
-
-def chromosomes(keys: Array) -> Array:
-    numbers, index = np.unique(keys >> 32, return_inverse=True)
-    return np.array([f"chr{ {X: 'X', Y: 'Y'}.get(number, number) }" for number in numbers], dtype=str)[index]
-
-
-def positions(keys: Array) -> Array:
-    return keys & 0xFFFFFFFF
 
 
 def in_stratum(keys: Array, stratum: str) -> Array:

@@ -9,10 +9,11 @@ from epiloom_clinical_outlier.packing import pack, unpack
 from epiloom_clinical_outlier.panel import Panel
 from epiloom_clinical_outlier.probes import AUTOSOMES, FEMALE, MALE, STRATA
 from epiloom_clinical_outlier.sexes import Markers
+from epiloom_clinical_outlier.shifts import USUAL_SD
 from epiloom_clinical_outlier.strata import Stratum, open_stratum
 
 FORMAT = 1
-SHOWN_PROBES = 120
+SHOWN_PROBES = 72  # few enough for each to be labelled
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Reference:
     markers: Markers
     ages: Array  # the spans of age that it speaks for; none if the controls had no ages
     strata: dict[str, Stratum]
+    shift_sd: Array  # of the controls' batch shifts, at each level of methylation
 
     def strata_for(self, female: float) -> list[Stratum]:
         """The strata that apply to this person, in genome order."""
@@ -36,6 +38,18 @@ class Reference:
     def adjusts_sex(self) -> bool:
         return any(name != AUTOSOMES or each.smoother.basis.room[1] > 0 for name, each in self.strata.items())
 
+    @property
+    def adjustment(self) -> str:
+        """What the ranges really allow for, to end a sentence such as "The ranges are ..."."""
+        autosomes = self.strata.get(AUTOSOMES)
+        sex = "sex" if autosomes and autosomes.smoother.basis.room[1] > 0 else "sex (on X and Y only)"
+        return {
+            (True, True): f"adjusted for age and {sex}",
+            (True, False): "adjusted for age, but not for sex",
+            (False, True): f"adjusted for {sex}, but not for age",
+            (False, False): "not adjusted for age or sex",
+        }[bool(self.adjusts_age), bool(self.adjusts_sex)]
+
     def shown_probes(self) -> tuple[Array, Array]:
         """Keys of the panel's probes that the heatmap shows, evenly spaced in each locus, and their loci."""
         keys = np.unique(np.concatenate([stratum.loci.probes.key for stratum in self.strata.values()]))
@@ -48,7 +62,7 @@ class Reference:
         return shown_keys[:SHOWN_PROBES], self.panel.name[locus[shown][first]][:SHOWN_PROBES]
 
     def arrays(self) -> Arrays:
-        arrays = pack("all", {"published": self.published, "ages": self.ages})
+        arrays = pack("all", {"published": self.published, "ages": self.ages, "shift_sd": self.shift_sd})
         arrays |= pack("panel", self.panel) | pack("markers", self.markers)
         for name, stratum in self.strata.items():
             arrays |= stratum.arrays(name)
@@ -62,4 +76,5 @@ def open_reference(arrays: Arrays) -> Reference:
         Markers(**unpack("markers", arrays)),
         arrays["all.ages"],
         {name: open_stratum(name, arrays) for name in STRATA if f"{name}.probes.key" in arrays},
+        arrays.get("all.shift_sd", np.array(USUAL_SD)),
     )

@@ -7,10 +7,12 @@ import pandas as pd
 
 from epiloom import Design, Model, Result, Tables
 from epiloom.sections import Section, Table, Text
-from epiloom_clinical_outlier import figures, validation
+from epiloom.stats.screens import DECLARED, cells, declared
+from epiloom_clinical_outlier import figures, haplotypes, validation
+from epiloom_clinical_outlier.calls import CHANGES
 from epiloom_clinical_outlier.options import ScreenOptions
-from epiloom_clinical_outlier.page import CAUTION, reference_section
-from epiloom_clinical_outlier.people import DECLARED, RESULTS, cells, declared
+from epiloom_clinical_outlier.page import CAUTION, LABELLED, reference_section
+from epiloom_clinical_outlier.people import RESULTS
 from epiloom_clinical_outlier.reference import Reference, open_reference
 
 FEW_CONTROLS = 30
@@ -22,6 +24,9 @@ def report(rows: Tables, model: Model, design: Design, options: ScreenOptions) -
     reference = open_reference(model.arrays)
     samples, loci = _typed(rows["samples"]), rows["loci"]
     tables = {"samples.tsv": samples, "loci.tsv": loci, "outlier_regions.tsv": rows["regions"]}
+    called = loci[loci["call"].isin(CHANGES)]
+    tables["calls.bed"] = called[["chrom", "start", "end"]].assign(name=called["sample"] + " " + called["call"])
+    tables["haplotypes.tsv"] = rows.get("haplotypes", pd.DataFrame(columns=["sample", *haplotypes.COLUMNS, "suggests"]))
     warnings = _warnings(reference, samples, loci, model, design, options)
     sections = [_results(samples)]
 
@@ -30,34 +35,37 @@ def report(rows: Tables, model: Model, design: Design, options: ScreenOptions) -
     if len(controls):
         table = Table(columns=dict(controls), flagged=~controls["passed"].to_numpy())
         sections.append(Section(title="Run controls", content=[table]))
-    warnings[:0] = [
+    missed = [
         f"Run control '{row.sample}' failed: expected {row.expected}, found {row.observed}. Review the whole batch."
         for row in controls.itertuples()
         if not row.passed
     ]
+    # A patient's page leaves out the warnings that name other samples.
+    withheld = "A run control failed in this run. Release none of its results until the batch has been reviewed."
+    warnings[:0] = [*missed, withheld] if missed else []
 
     if len(rows.get("heatmap", ())):
         sections.append(figures.heatmap(reference, rows["heatmap"], samples))
-    if len(called := loci[loci["call"].isin(["loss", "gain"])]):
-        sections.append(figures.adjustment(called))
+    if len(called) and (reference.adjusts_age or reference.adjusts_sex):
+        sections.append(figures.adjustment(called, reference))
     if "classifier" in model.meta:
         section, evaluation = _classifier(samples, model, design, options)
         sections.append(section)
         tables |= evaluation
-    sections.append(reference_section(model))
+    sections.append(reference_section(reference, model))
     if model.private:
         tables["reference_samples.tsv"] = _roles(model)
         left_out = tables["reference_samples.tsv"].query("role == 'left out'")
         if len(left_out):
             sections[-1].content.append(Table(title="Left out", columns=dict(left_out[["sample", "reason"]])))
             warnings.append(
-                f"Left out of the reference, for a failed check or for looking affected: {_some(left_out['sample'])}."
+                f"Left out of the reference, for a failed check or an outlying locus: {_some(left_out['sample'])}."
             )
 
     count = {result: int((samples["result"] == result).sum()) for result in RESULTS}
     summary = f"Of {len(samples):,} samples: " + ", ".join(f"{n:,} {result}" for result, n in count.items()) + "."
-    if failed := int((~controls["passed"].astype(bool)).sum()):
-        summary += f" {failed} run control(s) failed."
+    if missed:
+        summary += f" {len(missed)} run control(s) failed."
     return Result(summary, _methods(reference, model, options), warnings, sections, tables)
 
 
@@ -67,14 +75,16 @@ def _some(names: pd.Series) -> str:
 
 def _typed(samples: pd.DataFrame) -> pd.DataFrame:
     """Fixed column types, which would otherwise depend on which samples have no value."""
-    kinds = dict.fromkeys(["reason", "loci_not_assessed", "abnormal_loci", "disorder", "predicted_class"], "str")
+    kinds = dict.fromkeys(
+        ["reason", "loci_not_assessed", "abnormal_loci", "disorder", "predicted_class", "inconclusive_loci"], "str"
+    )
     kinds |= {"multi_locus": "boolean", "near_tie": "boolean", "outlier_regions": "Int64"}
     return samples.astype({name: kind for name, kind in kinds.items() if name in samples})
 
 
 def _results(samples: pd.DataFrame) -> Section:
     notable = samples[samples["result"] != "normal"].sort_values("result", kind="stable").head(SHOWN_ROWS)
-    content: list[Any] = [Text(text=CAUTION)]
+    content: list[Any] = [Text(text=f"{CAUTION} {LABELLED}")]
     if len(notable):
         columns = {name: notable[name].fillna("") for name in ("sample", "result", "reason", "disorder")}
         content.append(
@@ -163,10 +173,12 @@ def _warnings(
             f"{len(reference.panel.name) - assessed} of the panel's {len(reference.panel.name)} loci could not be "
             "assessed in any sample. A normal result says nothing of them."
         )
-    marginal = samples["sample"].isin(model.private.get("members", ())) & samples["abnormal_loci"].notna()
+    marginal = samples["sample"].isin(model.private.get("members", ())) & samples["result"].isin(
+        ["abnormal", "inconclusive"]
+    )
     if marginal.any():
         warnings.append(
-            f"Controls that are only just beyond the reference range stay in it as normal variation: "
+            f"Controls that are near or just beyond the limits of the reference range stay in it as normal variation: "
             f"{_some(samples.loc[marginal, 'sample'])}. Take them out of the controls if you doubt them."
         )
     warnings += [
@@ -178,17 +190,19 @@ def _warnings(
 
 
 def _methods(reference: Reference, model: Model, options: ScreenOptions) -> str:
-    terms = [what for what, used in {"age": reference.adjusts_age, "sex": reference.adjusts_sex}.items() if used]
-    fit = f"as penalised functions of {' and '.join(terms)}" if terms else "without adjustment for age or sex"
     scores = (
         f"Probes were given the {options.score} z-score of Walsh et al. (2024)"
         if reference.published
         else "Residuals were converted to z-scores through a t distribution fitted to held-out controls"
     )
     text = (
-        f"The mean and spread of each probe's logit beta were fitted to {model.meta['controls']} controls {fit}. "
+        f"The mean and spread of each probe's logit beta were fitted to {model.meta['controls']} controls, "
+        f"{reference.adjustment}. "
         f"{scores}, and controls were scored leave-one-out. A locus was called when its mean beta differed from the "
-        f"reference by at least {options.min_delta:g}, with a two-sided p below {options.alpha:g}."
+        f"reference by at least {options.min_delta:g}, with a two-sided p below {options.alpha:g}, provided that one "
+        f"call in the sample held at {options.sample_alpha:g} after Bonferroni correction. Weaker evidence was "
+        "inconclusive. Batch shifts were estimated on probes outside the panel, and corrected where they exceeded "
+        "those of the controls."
     )
     if "classifier" in model.meta:
         text += (

@@ -43,6 +43,10 @@ class LocusProbes:
         running = np.cumsum(np.nan_to_num(values), axis=0, dtype=np.float64)
         return np.diff(np.concatenate([np.zeros((1, *values.shape[1:])), running])[self.offsets], axis=0)
 
+    def within(self, values: Array) -> Array:
+        """Sums of squares about each locus's mean."""
+        return self.totals(values**2) - self.totals(values) ** 2 / np.maximum(self.totals(np.isfinite(values)), 1)
+
     def extremes(self, values: Array) -> Array:
         """The least and the greatest of each locus's rows, skipping NaN. Meaningless for a locus without probes."""
         padded = np.concatenate([values, np.full((1, values.shape[1]), np.nan)])
@@ -136,8 +140,7 @@ def fit_loci(panel: Panel, keys: Array, beta: Array, columns: Array, prior: Prio
     probes = LocusProbes(keys[usable][rows], offsets, np.nanmean(beta.astype(np.float64), axis=1))
     deviations = beta - probes.baseline[:, None]
     means, measured = probes.means(beta)
-    within = probes.totals(deviations**2) - probes.totals(deviations) ** 2 / np.maximum(measured, 1)
-    scatter = within.sum(axis=1) / np.maximum(np.maximum(measured - 1, 0).sum(axis=1), 1)
+    scatter = probes.within(deviations).sum(axis=1) / np.maximum(np.maximum(measured - 1, 0).sum(axis=1), 1)
     return Loci(probes, prior, fit_curves(means, columns, prior), scatter, tail=np.array(np.inf))
 
 
