@@ -41,7 +41,8 @@ def test_a_growing_change_passes_through_inconclusive(cohort, screened):
 def test_one_odd_control_changes_no_call(controls, change):
     cohort = simulate(controls + 1, {"BWS2": 3}, probes=400)
     cohort.sheet = cohort.sheet.drop(columns="age")
-    cohort.beta[cohort.at("KCNQ1OT1"), controls] += change
+    rows = cohort.at("KCNQ1OT1")
+    cohort.beta[rows, controls] = np.nanmean(cohort.beta[rows, :controls], axis=1) + change
     found, without = cohort.screen(), cohort.keep(cohort.sheet.index != controls).screen()
     assert f"S{controls:04}" in found.model.private["left_out"]
     for name, result in without.samples.items():

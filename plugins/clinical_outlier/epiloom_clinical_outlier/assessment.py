@@ -16,7 +16,9 @@ from epiloom_clinical_outlier.sexes import read_sex
 from epiloom_clinical_outlier.shifts import MIDDLE, measure_shift
 
 MIN_FOR_COMMON_CHANGE = 3  # chromosomes
-GROSS_DELTA, GROSS_T = 0.2, 10  # a call this far out is no chance, though few controls cannot give it a tiny p
+# Few controls cannot give a tiny p. But a call is no chance if it is this large, in beta and in multiples of both its
+# own spread and that of a typical locus.
+GROSS_DELTA, GROSS_T = 0.15, 6
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,8 @@ def call_person(found: Assessment, panel: Panel, options: ScreenOptions) -> tupl
     called = np.isin(call, CHANGES)
     apart = (np.abs(relative.delta) >= measures.reach(options)) & (relative.delta * measures.delta > 0)
     p = np.maximum(measures.p, relative.p) * np.count_nonzero(call != "no-call")
-    gross = np.abs(relative.delta) >= np.maximum(GROSS_DELTA, GROSS_T * measures.spread)
+    typical = np.nanmedian(measures.spread) if called.any() else 0
+    gross = np.abs(relative.delta) >= np.maximum(GROSS_DELTA, GROSS_T * np.maximum(measures.spread, typical))
     strong = called & apart & ((p < options.sample_alpha) | gross)
     doubts = {
         "the other loci have moved the same way": called & ~apart,

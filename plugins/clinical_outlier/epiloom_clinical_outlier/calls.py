@@ -35,6 +35,7 @@ class Measures:
     spread: Array
     df: Array
     scatter: Array  # SD of the probes about their mean change, as a multiple of the controls'
+    likeness: Array  # slope of the probes' betas on the controls': near 1, or near 0 for noise; NaN if those are level
 
     @property
     def delta(self) -> Array:
@@ -86,9 +87,11 @@ def measure(loci: Loci, beta: Array, columns: Array, members: bool) -> Measures:
     least, greatest = loci.probes.extremes(deviations) - loci.probes.totals(deviations) / np.maximum(measured, 1)
     support = delta - np.where(delta < 0, least, greatest) / np.maximum(measured - 1, 1)
     mean = np.where(np.isfinite(spread), expected.mean, np.nan)
-    variance = np.maximum(loci.probes.within(deviations), 0) / np.maximum(measured - 1, 1)
-    scatter = np.sqrt(variance / np.where(loci.scatter > 0, loci.scatter, np.nan)[:, None])
-    return Measures(size, measured, means, support, mean, spread, np.broadcast_to(df, means.shape), scatter)
+    usual = np.where(loci.scatter > 0, loci.scatter, np.nan)[:, None] * np.maximum(measured - 1, 1)
+    apart, own, profile = map(loci.probes.within, (deviations, beta.astype(np.float64), beta - deviations))
+    scatter = np.sqrt(np.maximum(apart, 0) / usual)
+    likeness = (own + profile - apart) / (2 * np.where(profile > usual, profile, np.nan))
+    return Measures(size, measured, means, support, mean, spread, np.broadcast_to(df, means.shape), scatter, likeness)
 
 
 def with_tail(loci: Loci, beta: Array, columns: Array, polymorphic: Array) -> Loci:
@@ -101,7 +104,7 @@ def with_tail(loci: Loci, beta: Array, columns: Array, polymorphic: Array) -> Lo
 
 
 def measure_person(reference: Reference, keys: Array, beta: Array, person: Person) -> Measures:
-    whole = Measures(*np.zeros((2, len(reference.panel.name))), *np.full((6, len(reference.panel.name)), np.nan))
+    whole = Measures(*np.zeros((2, len(reference.panel.name))), *np.full((7, len(reference.panel.name)), np.nan))
     values = np.array(beta[:, None], dtype=np.float32)
     for stratum in reference.strata_for(person.female):
         wanted, order = np.unique(stratum.loci.probes.key, return_inverse=True)  # loci may overlap

@@ -15,6 +15,7 @@ from epiloom_clinical_outlier.tails import OUTLIER
 MIN_FOR_BURDEN = 100  # probes outside the panel
 # Times the controls' SD of a locus's probes about their mean change. A disorder raises it too, but not at most loci.
 SCATTERED, SCATTERED_IF_FEW, FEW_LOCI = 2.0, 6.0, 8
+UNLIKE = 0.3
 TOGETHER = 0.9  # the share of loci that a batch shift moves the same way
 
 
@@ -103,6 +104,9 @@ def check_panel(measures: Measures, changes: Array, options: ScreenOptions) -> C
     if ratio > (SCATTERED if len(scatter) >= FEW_LOCI else SCATTERED_IF_FEW):
         found = f"within most loci the probes scatter at least {ratio:.1f} times as widely as in the controls"
         return Check(name, "failed", f"Poor fit to the reference: {found}.")
+    likeness = measures.likeness[np.isfinite(measures.likeness)]
+    if len(likeness) >= FEW_LOCI and np.median(likeness) < UNLIKE:
+        return Check(name, "failed", "Poor fit to the reference: within most loci the probes lack their usual pattern.")
     if not len(changes):
         return Check(name, "not checked", "There are too few loci to tell a batch shift from a change at each of them.")
     common = np.median(changes)

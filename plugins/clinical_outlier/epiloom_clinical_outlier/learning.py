@@ -22,7 +22,7 @@ from epiloom_clinical_outlier.scores import Person
 from epiloom_clinical_outlier.sexes import Markers, find_markers, guess_sexes, read_sex
 from epiloom_clinical_outlier.shifts import control_shifts
 from epiloom_clinical_outlier.strata import Loci, Stratum, fit_loci, fit_probes, learn_smoother
-from epiloom_clinical_outlier.tails import z_scores
+from epiloom_clinical_outlier.tails import OUTLIER, z_scores
 from epiloom_clinical_outlier.validation import check_expected
 
 SURVEYED_VALUES = 500_000
@@ -226,7 +226,9 @@ def _outliers(
         call = call_loci(measures, panel.polymorphic[:, None], options)[0]
         plain = np.isin(call, CHANGES) & ((np.abs(measures.delta) >= AFFECTED_DELTA) | (measures.p < AFFECTED_P))
         t = np.abs(measures.delta) / measures.spread
-        for cell in zip(*np.nonzero(who & ~np.isin(call, ["normal", "no-call"])), strict=True):
+        broad = (np.abs(measures.delta) >= options.min_delta) & (np.abs(measures.support) >= options.min_delta / 2)
+        odd = (call != "normal") | (broad & (t > OUTLIER))
+        for cell in zip(*np.nonzero(who & odd & (call != "no-call")), strict=True):
             locus, index = panel.name[cell[0]], cell[1]
             if plain[cell]:
                 affected.setdefault(index, f"Looks affected: {call[cell]} at {locus}.")
