@@ -55,7 +55,9 @@ def assess(reference: Reference, keys: Array, beta: Array, stated: Person, optio
         guards.check_shift(shift, corrected),
     ]
     changes = np.empty(0)
-    if checks[3].status == "not checked" or not shift.measured[MIDDLE]:
+    if not reference.strata:
+        checks = [guards.Check("Reference", "not checked", "There are no controls, so only haplotypes are judged.")]
+    elif checks[3].status == "not checked" or not shift.measured[MIDDLE]:
         loci = reference.panel.autosomal & np.isfinite(measures.z)
         if len(set(reference.panel.first[loci] >> 32)) >= MIN_FOR_COMMON_CHANGE:
             changes = measures.delta[loci]

@@ -6,7 +6,7 @@ import numpy as np
 
 from epiloom import Array, Arrays, Block, Design, InputError, Run
 from epiloom.stats.hashing import uniform
-from epiloom.stats.screens import ELSEWHERE, X, site_keys
+from epiloom.stats.screens import ELSEWHERE, X, is_control, site_keys
 from epiloom_clinical_outlier import guards
 from epiloom_clinical_outlier.assessment import assess
 from epiloom_clinical_outlier.basis import covered_ages
@@ -63,7 +63,7 @@ def block_betas(block: Block, columns: Array, rows: Array | slice = slice(None))
 
 def survey(block: Block, design: Design, options: ScreenOptions, run: Run, panel: Panel) -> Arrays:
     people = roster(design, options, run.seed)
-    share = np.clip(SURVEYED_VALUES / len(people.controls), *SURVEYED_PROBES) / max(run.n_cpgs, 1)
+    share = np.clip(SURVEYED_VALUES / max(len(people.controls), 1), *SURVEYED_PROBES) / max(run.n_cpgs, 1)
 
     def drawn(keys: Array) -> Array:
         return uniform(keys.astype(np.uint64)) < share * np.where(keys >> 32 < X, 1, SEX_CHROMOSOME_BOOST)
@@ -81,6 +81,8 @@ def learn(rows: Arrays, design: Design, options: ScreenOptions, run: Run, panel:
     keys, beta = rows["key"], rows["beta"]
     _check_panel_size(panel.covers(keys).sum())
     people = roster(design, options, run.seed)
+    if not is_control(design).any():
+        return _without_controls(panel, options)
     names, stated = design.samples, ages_and_sexes(design, people.controls)
     controls = Controls(keys, rows["drawn"], beta[:, : len(people.controls)], people.controls, *stated)
     controls, markers, left_out = _screen_controls(controls, panel, options)
@@ -111,6 +113,19 @@ def learn(rows: Arrays, design: Design, options: ScreenOptions, run: Run, panel:
         | pack("people", {"column": column, "age": age, "female": female, "controls": len(controls.column)})
         | pack("left_out", {"column": np.array(out, int), "reason": np.array([left_out[each] for each in out], str)})
         | {"test": people.test}
+    )
+
+
+def _without_controls(panel: Panel, options: ScreenOptions) -> Arrays:
+    """A reference that holds the panel alone, for samples with haplotypes."""
+    none, values = np.empty(0, np.int64), np.empty(0)
+    markers = Markers(none, values, values)
+    reference = Reference(options.method == "published", panel, markers, np.empty((0, 2)), {}, np.zeros(1))
+    return (
+        reference.arrays()
+        | pack("people", {"column": none, "age": values, "female": values, "controls": 0})
+        | pack("left_out", {"column": none, "reason": np.empty(0, str)})
+        | {"test": none}
     )
 
 

@@ -52,7 +52,7 @@ class Reference:
 
     def shown_probes(self) -> tuple[Array, Array]:
         """Keys of the panel's probes that the heatmap shows, evenly spaced in each locus, and their loci."""
-        keys = np.unique(np.concatenate([stratum.loci.probes.key for stratum in self.strata.values()]))
+        keys = np.unique(np.concatenate([np.arange(0), *(each.loci.probes.key for each in self.strata.values())]))
         rows, offsets = self.panel.rows(keys)
         size = np.diff(offsets)
         locus = np.repeat(np.arange(len(size)), size)

@@ -152,6 +152,8 @@ def _warnings(
     options: ScreenOptions,
 ) -> list[str]:
     meta, warnings = model.meta, []
+    if not reference.strata:
+        return ["There are no controls, so loci were judged by their haplotypes alone. Mosaic changes can be missed."]
     for what, adjusted in {"age": reference.adjusts_age, "sex": reference.adjusts_sex}.items():
         if not adjusted:
             known = len(reference.ages) if what == "age" else meta["females"] + meta["males"]
@@ -190,6 +192,8 @@ def _warnings(
 
 
 def _methods(reference: Reference, model: Model, options: ScreenOptions) -> str:
+    if not reference.strata:
+        return "Each sample's two haplotypes were compared at the imprinted loci, without controls."
     scores = (
         f"Probes were given the {options.score} z-score of Walsh et al. (2024)"
         if reference.published

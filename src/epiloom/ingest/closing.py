@@ -36,6 +36,8 @@ def close_cohort(
     samples.loc[unread.notna(), "reason"] = unread.dropna().astype(str)
 
     cohort = _with_verdicts(plan, cohort, samples)
+    if plan.screens:
+        cohort.run.failed = _no_calls(cohort, unread.dropna().index, checks.copies(beta, design))
     if plan.tests_regions and not plan.settings.sex_chromosomes:
         cohort = _without_sex_chromosomes(cohort, samples, on_sex.any())
     sections = [*([] if measured is None else [slides.slides(samples)]), figures.densities(beta, samples, design)]
@@ -49,6 +51,15 @@ def close_cohort(
     store.save(out / "qc.zip", {"samples": samples, "sections": [each.model_dump(mode="json") for each in sections]})
     cohort.libraries = libraries()
     cohort.save(out / "cohort.json")
+
+
+def _no_calls(cohort: Cohort, unread: pd.Index, copies: list[list[int]]) -> dict[str, str]:
+    """Why no screen may give these samples a result. A study keeps one of a set of copies, but whose is it?"""
+    names = cohort.sheet.samples
+    failed = {name: f"It failed quality control: {why}." for name, why in cohort.excluded.items()}
+    mixed_up = "Its values are identical to those of another sample in this run, which is a likely mix-up."
+    failed |= {names[row]: mixed_up for rows in copies for row in rows}
+    return failed | {names[row]: f"Its file is unreadable: {cohort.excluded[names[row]]}" for row in unread}
 
 
 def _with_verdicts(plan: Plan, cohort: Cohort, samples: pd.DataFrame) -> Cohort:

@@ -11,6 +11,7 @@ from epiloom.report.cells import listed
 from epiloom.report.consensus import consensus_sections
 from epiloom.report.methods import methods, references
 from epiloom.report.overview import CONSENSUS, Overview
+from epiloom.report.patient_page import patient_list
 from epiloom.report.region_tests import region_sections
 from epiloom.report.render import render
 from epiloom.report.search import search_index
@@ -34,7 +35,9 @@ class Chapter:
 def run_page(
     study: Study, overview: Overview, loci: pd.DataFrame, record: Mapping[str, Any], written: Container[str]
 ) -> str:
+    verdicts = {each.job.name: each.verdicts for each in study.findings if each.verdicts is not None}
     chapters = [
+        Chapter("Patients", [Section(title="", content=[patient_list(verdicts)])] if verdicts else []),
         Chapter("Samples", [Section(title="", content=[_samples(study)])]),
         Chapter("Quality control", study.qc),
         *(_engine(finding, study, written) for finding in study.findings),

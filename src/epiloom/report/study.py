@@ -28,6 +28,7 @@ class Finding:
     domains: Tables
     regions: pd.DataFrame  # a region test's whole table; otherwise empty
     top: Block | None  # a region test's best regions, with their values
+    verdicts: pd.DataFrame | None  # a screen's `sample`, `result` and `reason`
     covariates: pd.DataFrame | None = None  # the columns that it gave the design
 
     @property
@@ -118,5 +119,6 @@ def _load_finding(path: Path) -> Finding:
         domains={name.removeprefix("domains/"): item for name, item in items.items() if name.startswith("domains/")},
         regions=items.get("regions", pd.DataFrame()),
         top=top,
+        verdicts=items.get("verdicts"),
         covariates=items.get("covariates"),
     )

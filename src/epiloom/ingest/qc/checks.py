@@ -10,6 +10,7 @@ from epiloom.design import Design
 from epiloom.ingest.qc import signals
 
 MIN_CPGS = 100  # for samples to be compared at all
+MIN_DISTINCT = 20  # values, which two people do not share by chance even on a small panel
 MIN_PEERS = 5
 VARIABLE = 2000  # CpGs on which samples are compared
 ROWS = 1000  # that are worked on at once, for a biobank's sake
@@ -62,7 +63,8 @@ def copies(beta: Array, design: Design) -> list[list[int]]:
     """Sets of samples of different subjects whose values are identical."""
     same: dict[bytes, list[int]] = {}
     for i, column in enumerate(map(np.ascontiguousarray, beta.T)):
-        if np.count_nonzero(~np.isnan(column)) >= MIN_CPGS:
+        values = column[~np.isnan(column)]
+        if len(values) >= MIN_CPGS or len(np.unique(values)) >= MIN_DISTINCT:
             same.setdefault(hashlib.sha256(np.nan_to_num(column, nan=-1)).digest(), []).append(i)
     subject = _subjects(design)
     return [members for members in same.values() if len(set(subject[members])) > 1]
