@@ -120,7 +120,7 @@ def close_plan(draft: Draft, jobs: list[Job], digest: str) -> RunPlan:
         whole_chromosomes=any(job.needs.whole_chromosomes for job in jobs),
         signals=any(job.needs.signals for job in jobs),
         masked=any(job.needs.masked for job in jobs),
-        outputs=outputs + ["consensus.tsv"] * ("region-test" in kinds),
+        outputs=outputs + ["consensus.tsv"] * ("region-test" in kinds) + ["patients"] * ("screen" in kinds),
         jobs=jobs,
         libraries=libraries(),
         left_out=draft.left_out,

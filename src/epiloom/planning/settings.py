@@ -11,6 +11,8 @@ class Settings(IngestSettings):
         description="Engines to run, comma-separated; `epiloom engines` lists them. With `none`, only QC is done"
     )
     finder: str = Field("comethylation", description="The plugin that finds regions")
+    laboratory: str | None = Field(None, description="The laboratory's name, for each patient's page")
+    laboratory_address: str | None = Field(None, description="The laboratory's address, for each patient's page")
     # These cannot change a result, so they stay out of the plan and do not defeat Nextflow's cache.
     outdir: str = Field("results", exclude=True, description="Folder for the results")
     threads: int | None = Field(None, ge=1, exclude=True, description="Threads to use; by default all cores")
