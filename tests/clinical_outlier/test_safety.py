@@ -1,6 +1,5 @@
 """What must hold for a page that is read alone."""
 
-
 import numpy as np
 import pytest
 from hypothesis import given, settings

@@ -6,6 +6,7 @@ import re
 import subprocess
 from dataclasses import replace
 from datetime import datetime
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -65,7 +66,7 @@ def test_a_page_holds_what_a_laboratory_report_must(results):
 @pytest.mark.parametrize("folder", ["patients", "clinical-outlier"])
 def test_a_page_shows_the_runs_warnings_and_names_nobody_else(results, folder):
     text = text_of(results / folder / f"{ILL}.html")
-    assert "A run control failed" in text and "not adjusted for age" in text and "only 10 controls" in text
+    assert "A run control failed" in text and "not adjusted for age" in text and "ranges are wide" in text
     assert set(re.findall(r"S\d{4}", text)) == {ILL}
 
 
@@ -129,7 +130,7 @@ def test_the_printed_page_is_whole_and_names_the_patient_on_each_sheet(name, res
     else:
         pdf.write_bytes(firefox.print_page(program(name), page, tmp_path / "profile"))
     *sheets, _ = subprocess.check_output([program("pdftotext"), "-raw", pdf, "-"], text=True).split("\f")
-    sheets = [" ".join(sheet.split()) for sheet in sheets]
+    sheets = [" ".join(normalize("NFKC", sheet).split()) for sheet in sheets]  # Firefox keeps ligatures
     assert 2 <= len(sheets) <= 4 and all("Ada Example" in sheet and ILL in sheet for sheet in sheets)
     assert "clinical-outlier: abnormal" in sheets[0] and "A run control failed" in sheets[0]
     assert "End of report" in sheets[-1]

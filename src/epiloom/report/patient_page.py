@@ -13,7 +13,7 @@ from epiloom.planning.settings import Settings
 from epiloom.readers.headers import find
 from epiloom.report.render import render
 from epiloom.report.sample_page import SCRIPTS
-from epiloom.sections import Section, Table
+from epiloom.sections import Section, Table, Text
 from epiloom.support.outputs import file_names
 
 FOLDER = "patients"
@@ -52,8 +52,12 @@ class Screened:
         return self.record.get("result") or "no-call"
 
     @property
-    def tone(self) -> str:
-        return TONES[urgency(self.result)]
+    def headline(self) -> Text:
+        """The screen's own first words, which qualify its result, if they are marked as such."""
+        first = next((item for section in self.sections[:1] for item in section.content), None)
+        if isinstance(first, Text) and first.tone != "plain":
+            return first
+        return Text.model_validate({"text": self.record.get("reason") or "", "tone": TONES[urgency(self.result)]})
 
 
 def urgency(result: str) -> int:
