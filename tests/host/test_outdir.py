@@ -85,7 +85,7 @@ def test_the_demo_runs_again_in_its_own_folder(command, tmp_path):
     for _ in range(2):
         assert command("demo", "--outdir", tmp_path, "--engines", "comethdmr").returncode == 0
     assert (tmp_path / "demo/notes.txt").read_text() == "mine"
-    assert json.loads((tmp_path / "run.json").read_text())["options"]["input"] == f"{tmp_path}/demo/samples.csv"
+    assert json.loads((tmp_path / "run.json").read_text())["options"]["input"] == f"{tmp_path}/demo/SampleSheet.csv"
 
 
 def test_galaxys_tools_replace_only_their_like(command, tmp_path):

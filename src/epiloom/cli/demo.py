@@ -4,6 +4,7 @@ import filecmp
 import os
 import shutil
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from epiloom import simulate
@@ -24,7 +25,10 @@ def write_demo(folder: Path) -> Params:
         for option in tagged(plugins.load(engine).engine.options, "table")
         if option in cohort.tables
     }
-    return cohort.write(folder) | {"engines": ",".join(plugins.built_in())} | tables
+    changes = simulate.copy_changes(cohort, [cohort.sheet["sample"][cohort.sheet["group"] == "case"].iloc[-1]], 200)
+    replace(cohort, tables=cohort.tables | {"copy_changes": changes}).write(folder)  # as a matrix, for the manual
+    options = simulate.write_idats(cohort, folder, copies=simulate.copies(cohort, changes), compress=True)
+    return options | {"engines": ",".join(plugins.built_in())} | tables
 
 
 def set_up_demo(given: Params) -> Params:

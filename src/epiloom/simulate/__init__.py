@@ -1,8 +1,19 @@
 """Seeded cohorts with known truth, for the demo, tests and benchmarks. Public."""
 
 from epiloom.simulate.arrays import Simulated, cohort
+from epiloom.simulate.idat import write_idats
 from epiloom.simulate.intensities import copies, copy_changes, total_signals
 from epiloom.simulate.reads import Sequenced, sequence
 from epiloom.simulate.syndromes import with_syndromes
 
-__all__ = ["Sequenced", "Simulated", "cohort", "copies", "copy_changes", "sequence", "total_signals", "with_syndromes"]
+__all__ = [
+    "Sequenced",
+    "Simulated",
+    "cohort",
+    "copies",
+    "copy_changes",
+    "sequence",
+    "total_signals",
+    "with_syndromes",
+    "write_idats",
+]
