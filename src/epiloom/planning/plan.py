@@ -42,6 +42,7 @@ class Draft:
     extra_files: dict[str, dict[str, str]] = field(default_factory=dict)
     alternatives: dict[str, list[str]] = field(default_factory=dict)
     array: str | None = None
+    names_probes: bool = True  # false where the data has positions alone
     matrix_names: dict[str, str] = field(default_factory=dict)
     left_out: list[LeftOut] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -134,6 +135,7 @@ def _look_at_matrix(draft: Draft, local: Mapping[str, str], in_task: bool) -> No
     layout = read_layout(path, draft.settings.genome)
     with draft.problems.gathered():
         draft.sheet, draft.matrix_names, draft.left_out = match_samples(draft.sheet, layout.samples(), path.name)
+    draft.names_probes = not layout.has_positions or {"probe", "pos"} <= layout.keys.keys()
     _add_public_files(draft, layout.first_keys, layout.estimate_cpgs(), layout.has_positions, local, in_task)
 
 
@@ -162,6 +164,7 @@ def _look_at_files(draft: Draft, local: Mapping[str, str], in_task: bool, copies
             if probes := first_probes(path, settings.format):
                 rows = estimate_lines(path)
             break
+    draft.names_probes = bool(probes)
     _add_public_files(draft, probes, rows, not probes and not settings.array, local, in_task)
 
 
