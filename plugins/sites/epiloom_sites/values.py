@@ -1,0 +1,139 @@
+"""What is tested: each CpG's values and weights, and their means over windows. All is blind to the phenotype."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from epiloom import Array, Block, Design
+from epiloom.compiled import kernel
+
+# These two only set how fast a deeper sample stops gaining weight. The variance itself is learnt from the data.
+DISPERSION = 0.05  # the correlation between two reads of one CpG in one sample
+REGIONAL = 0.02  # the variance of a logit between samples that neighbouring CpGs share
+QUANTILES = 2**14
+
+
+@dataclass(frozen=True)
+class Values:
+    """Rows by samples, with each row's mean taken off."""
+
+    y: Array  # NaN where missing, or 0 if there are weights
+    weights: Array | None  # for reads: the inverse variances
+    level: Array  # of each row: the mean M-value, or for reads the mean fraction
+
+    @property
+    def trend(self) -> Array:
+        """What a row's variance is expected to follow."""
+        return self.level if self.weights is None else np.log(self.weights.mean(axis=1) + 1e-6)
+
+    @property
+    def skew(self) -> Array:
+        """The skewness of a value of weight 1."""
+        return np.zeros(len(self.y)) if self.weights is None else 1 - 2 * self.level
+
+    def over(self, first: Array, stop: Array) -> Values:
+        """Each sample's mean over each span of rows."""
+        given = self.y[:0] if self.weights is None else self.weights
+        y, weights, level = _span_means(self.y, given, self.level, first, stop)
+        if self.weights is None:
+            y[weights == 0] = np.nan
+            return Values(y, None, level)
+        return Values(y, weights / (1 + REGIONAL * weights), level)
+
+
+def has_reads(block: Block) -> bool:
+    """Whether these are counts as they were read, and not array values or thinned M-values."""
+    return block.coverage is not None and block.scale == "beta"
+
+
+def betas(block: Block, rows: Array | slice = slice(None)) -> Values:
+    """Plain fractions, whose expectation does not depend on depth. Reads weigh as in a beta-binomial."""
+    if block.coverage is None or not has_reads(block):
+        return _centred(block.beta(rows))
+    reads = block.coverage[rows] * ~np.isnan(block.values[rows])
+    fraction = block.methylated(rows) / np.maximum(reads, 1)
+    weights = reads / (1 - DISPERSION + DISPERSION * reads)
+    mean = np.einsum("ij,ij->i", weights, fraction) / np.maximum(weights.sum(axis=1), 1)
+    fraction -= mean[:, None]
+    return Values(fraction, weights, mean)
+
+
+def m_values(block: Block, rows: Array | slice = slice(None)) -> Values:
+    """M-values. For reads, the logit's tangent at the CpG's mean, which keeps the fractions' freedom from bias.
+
+    Those are in natural logarithms, so that weights are inverse variances.
+    """
+    if not has_reads(block):
+        return _centred(block.m(rows))
+    plain = betas(block, rows)
+    assert plain.weights is not None
+    binomial = (plain.level * (1 - plain.level))[:, None]
+    binomial[binomial < 1e-12] = 0
+    return Values(plain.y / np.where(binomial, binomial, 1), plain.weights * binomial, plain.level)
+
+
+def normal_scores(values: Values, design: Design) -> Values:
+    """Each row's ranks as normal quantiles. Covariates come off first, or they would decide the ranks."""
+    absent = np.isnan(values.y)
+    basis = np.linalg.qr(design.nuisance)[0]
+    y = np.where(absent, 0, values.y)
+    y -= y @ basis @ basis.T
+    y = y.round(9)  # so that rounding errors break no tie
+    y[absent] = np.inf
+    _rank(y, np.argsort(y, axis=1), ndtri((np.arange(QUANTILES) + 0.5) / QUANTILES))
+    return Values(y, None, values.level)
+
+
+def _centred(y: Array) -> Values:
+    level = y.mean(axis=1)
+    gaps = np.flatnonzero(np.isnan(level))
+    level[gaps] = np.nansum(y[gaps], axis=1) / np.maximum(np.isfinite(y[gaps]).sum(axis=1), 1)
+    y -= level[:, None]
+    return Values(y, None, level)
+
+
+@kernel
+def _rank(y: Array, order: Array, quantiles: Array) -> None:
+    """In place. Ties share their mean rank, and infinity, which stands for a missing value, becomes NaN."""
+    for row in range(len(y)):
+        count = y.shape[1]
+        while count and y[row, order[row, count - 1]] == np.inf:
+            count -= 1
+            y[row, order[row, count]] = np.nan
+        first, scale = 0, len(quantiles) / max(2 * count, 1)
+        while first < count:
+            stop = first + 1
+            while stop < count and y[row, order[row, stop]] == y[row, order[row, first]]:
+                stop += 1
+            score = quantiles[int((first + stop) * scale)]
+            for i in range(first, stop):
+                y[row, order[row, i]] = score
+            first = stop
+
+
+@kernel
+def _span_means(y: Array, weights: Array, level: Array, first: Array, stop: Array) -> tuple[Array, Array, Array]:
+    """Weighted means, the sums of their weights, and mean levels. With no weights, each value that is there has 1."""
+    samples = y.shape[1]
+    means, totals, levels = np.zeros((len(first), samples)), np.zeros((len(first), samples)), np.zeros(len(first))
+    for span in range(len(first)):
+        overall = 0.0
+        for row in range(first[span], stop[span]):
+            if len(weights):
+                share = level[row] * (1 - level[row])
+                for i in range(samples):
+                    means[span, i] += weights[row, i] * y[row, i]
+                    totals[span, i] += weights[row, i]
+            else:
+                share = 1.0
+                for i in range(samples):
+                    present = not np.isnan(y[row, i])
+                    means[span, i] += y[row, i] if present else 0.0
+                    totals[span, i] += present
+            overall += share
+            levels[span] += share * level[row]
+        levels[span] /= max(overall, 1e-300)
+        for i in range(samples):
+            means[span, i] /= max(totals[span, i], 1e-300)
+    return means, totals, levels
