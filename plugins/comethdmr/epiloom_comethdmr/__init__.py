@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 lazy from pandas import DataFrame
 
-from epiloom import Engine, Options, hookimpl
+from epiloom import Engine, Needs, Options, Run, hookimpl
 lazy from epiloom import Block, Design, Result, Tables
 lazy from epiloom_comethdmr.report import report as summarise
 lazy from epiloom_comethdmr.tables import cpg_table, region_table
@@ -13,7 +13,7 @@ lazy from epiloom_comethdmr.tables import cpg_table, region_table
 
 class CoMethOptions(Options):
     method: Literal["calibrated", "published"] = Field(
-        "calibrated", description="p from a t with Satterthwaite's degrees of freedom, or as published from the normal"
+        "calibrated", description="`calibrated` holds its error rates on real data; `published` takes p from the normal"
     )
     model: Literal["randCoef", "simple"] = Field(
         "randCoef", description="Give each CpG its own random intercept and slope, or have only the sample effect"
@@ -36,15 +36,20 @@ def epiloom_engine() -> Engine:
 
 
 @hookimpl
-def epiloom_fit(block: Block, design: Design, options: CoMethOptions) -> DataFrame:
-    return region_table(block, design, options)
+def epiloom_plan(options: CoMethOptions) -> Needs:
+    return Needs(counts=options.method == "calibrated")
 
 
 @hookimpl
-def epiloom_detail(block: Block, design: Design) -> Tables:
-    return {"cpgs.tsv": cpg_table(block, design)}
+def epiloom_fit(block: Block, design: Design, options: CoMethOptions, run: Run) -> DataFrame:
+    return region_table(block, design, options, run.seed)
 
 
 @hookimpl
-def epiloom_report(tables: Tables, design: Design, options: CoMethOptions) -> Result:
-    return summarise(tables["regions.tsv"], design, options)
+def epiloom_detail(block: Block, design: Design, options: CoMethOptions) -> Tables:
+    return {"cpgs.tsv": cpg_table(block, design, options)}
+
+
+@hookimpl
+def epiloom_report(tables: Tables, design: Design, options: CoMethOptions, run: Run) -> Result:
+    return summarise(tables["regions.tsv"], design, options, run)

@@ -2,24 +2,30 @@
 
 import pandas as pd
 
-from epiloom import Design, Result
+from epiloom import Design, Result, Run
 from epiloom.sections import Plot, Section, Series
+from epiloom.stats.leverage import capping_note
 from epiloom_comethdmr import CoMethOptions
 
 MAX_POINTS = 2000
 
 
-def report(regions: pd.DataFrame, design: Design, options: CoMethOptions) -> Result:
+def report(regions: pd.DataFrame, design: Design, options: CoMethOptions, run: Run) -> Result:
     effects = ["each sample", *(["each subject"] if design.subject is not None else [])]
     if options.model == "randCoef":
         effects.append("each CpG's intercept and slope (unstructured covariance)")
     tail = "the normal distribution, as published"
     if options.method == "calibrated":
-        tail = "a t distribution with Satterthwaite's degrees of freedom"
+        tail = (
+            "a t distribution with Satterthwaite's degrees of freedom or, where larger, from a "
+            "heteroscedasticity-robust test of the samples' means"
+        )
     methods = (
         f"Each region's M-values were fitted by REML with the coMethDMR {options.model} model, with random effects "
         f"for {' and '.join(effects)}. P-values were taken from {tail}, and adjusted by the Benjamini-Hochberg method."
     )
+    if options.method == "calibrated":
+        methods += capping_note(design) + run.counts * " Samples were weighted by their read depth."
     shown = regions.dropna(subset=["p", "slope_sd"]).nsmallest(MAX_POINTS, "p")
     return Result(methods=methods, sections=[_agreement(shown)] if len(shown) else [])
 

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 lazy from pandas import DataFrame
 
-from epiloom import Engine, Options, Run, hookimpl
+from epiloom import Engine, Needs, Options, Run, hookimpl
 lazy from epiloom import Block, Design, Result, Tables
 lazy from epiloom_remedy.regions import fit, gather
 lazy from epiloom_remedy.report import report as summarise
@@ -35,8 +35,13 @@ def epiloom_engine() -> Engine:
 
 
 @hookimpl
-def epiloom_fit(block: Block, design: Design, options: RemedyOptions) -> DataFrame:
-    return fit(block, design, options)
+def epiloom_plan(options: RemedyOptions) -> Needs:
+    return Needs(counts=options.method == "calibrated")
+
+
+@hookimpl
+def epiloom_fit(block: Block, design: Design, options: RemedyOptions, run: Run) -> DataFrame:
+    return fit(block, design, options, run)
 
 
 @hookimpl

@@ -7,11 +7,13 @@ The robust one fails when a small group happens to hold none. They do not fail t
 import numpy as np
 import pandas as pd
 
-from epiloom import Array, Arrays, Design
-from epiloom.stats.means import region_means
+from epiloom import Array, Arrays, Block, Design, Run, to_beta
+from epiloom.intervals import span_rows
 from epiloom.stats.moderation import moderate
-from epiloom.stats.pvalues import t_test
+from epiloom.stats.pvalues import skewed_t_test, t_test
+from epiloom.stats.regions import regress_regions
 from epiloom.stats.regression import batches, regress, subject_sums
+from epiloom.stats.thinning import depth_matched, has_counts
 from epiloom_remedy.spread import spreads
 
 NO_VARIANCE = 1e-18  # of M-values: rounding error
@@ -22,13 +24,13 @@ SCORING_STEPS = 2
 TO_LOG2_VARIANCE = 2 / np.log(2)  # from the natural logarithm of a ratio of standard deviations
 VARIANCE_COLUMNS = [
     "variance_effect", "within_effect", "between_effect", "variance_se", "p_variance", "p_within", "p_between",
+    "p_variance_beta",
 ]  # fmt: skip
 
 
-def fit(m: Array, offsets: Array, design: Design) -> Arrays:
+def fit(block: Block, design: Design, run: Run) -> Arrays:
     """All but the mean test's p-values, which wait for the whole genome's variances."""
-    tested = np.arange(1, 1 + len(design.contrasts))
-    mean = regress(region_means(m, offsets), design.x, tested, design.subject)
+    mean = regress_regions(block, design)
     columns = {
         "effect": mean.effect,
         "se": mean.robust_se,
@@ -37,22 +39,38 @@ def fit(m: Array, offsets: Array, design: Design) -> Arrays:
         "df": mean.df,
         "unit_se": mean.unit_se,
         "robust_df": mean.robust_df,
+        "skew": mean.skew,
     }
     if design.subject is not None:
         # What varies between regions is then the variance that this contrast sees, such as that of pairs' differences.
         ratio = np.divide(mean.se, mean.robust_se, out=np.ones(mean.se.shape), where=mean.robust_se**2 > NO_VARIANCE)
         columns |= {"variance": mean.robust_se**2, "df": mean.robust_df, "unit_se": ratio}
+    rows, offsets = block.region_rows()
+    # Few reads make a sample vary more, whatever its weight, so spreads are compared at the same depths.
+    m = depth_matched(block.take(rows), design, run.seed).m() if has_counts(block) else block.m(rows)
+    return columns | _variance_tests(np.ascontiguousarray(m), offsets, design, run.fdr)
+
+
+def _variance_tests(m: Array, offsets: Array, design: Design, fdr: float) -> Arrays:
+    tested = np.arange(1, 1 + len(design.contrasts))
     # A coefficient for each pair would leave its two samples with equal and opposite residuals.
     x = design.x[:, [i <= tested[-1] or term != design.roles.subject for i, term in enumerate(design.terms)]]
     tests = _spread_tests(np.concatenate(spreads(m, offsets, x, design)), x, tested, design)
     effect, se, p = (np.split(each, 3) for each in tests)
-    return columns | dict(zip(VARIANCE_COLUMNS, [*effect, se[0], *p], strict=True))
+
+    # The same test on betas, for the regions that could be classed by their variance. It asks for the same direction.
+    asked = np.flatnonzero((p[0] <= fdr).any(axis=1))
+    rows, offsets = span_rows(offsets[asked], offsets[asked + 1])
+    effect_beta, _, two_sided = _spread_tests(spreads(to_beta(m[rows]), offsets, x, design)[0], x, tested, design)
+    p_beta = np.full(p[0].shape, np.nan)
+    p_beta[asked] = np.where(effect_beta * effect[0][asked] > 0, two_sided / 2, 1 - two_sided / 2)
+    return dict(zip(VARIANCE_COLUMNS, [*effect, se[0], *p, p_beta], strict=True))
 
 
 def mean_tests(regions: pd.DataFrame, design: Design) -> pd.DataFrame:
     """Moderate each region's variance by the others', and test the means."""
-    working = ["variance", "df", "unit_se", "robust_df"]
-    effect, se, variance, df, unit_se, robust_df = regions[["effect", "se", *working]].to_numpy(dtype=float).T
+    working = ["variance", "df", "unit_se", "robust_df", "skew"]
+    effect, se, variance, df, unit_se, robust_df, skew = regions[["effect", "se", *working]].to_numpy(dtype=float).T
     flat = variance < NO_VARIANCE
     moderated, moderated_df = np.full((2, len(regions)), np.nan)
     for rows in regions.groupby("contrast").indices.values():
@@ -66,7 +84,7 @@ def mean_tests(regions: pd.DataFrame, design: Design) -> pd.DataFrame:
     with np.errstate(divide="ignore", invalid="ignore"):
         pooled_se = unit_se * np.sqrt(moderated)
         se = np.where(flat, pooled_se, se * np.sqrt(moderated / variance))
-        robust = t_test(effect / se, 1 / (1 / np.minimum(robust_df, df) - 1 / df + 1 / moderated_df))
+        robust = skewed_t_test(effect / se, 1 / (1 / np.minimum(robust_df, df) - 1 / df + 1 / moderated_df), skew)
         # The robust form is only ever wrong in one tail, so one tail of the pooled form is enough to check it.
         p = np.maximum(robust, t_test(effect / pooled_se, moderated_df) / 2)
     regions = regions.assign(se=se, p_mean=np.minimum(p, LARGEST_P))

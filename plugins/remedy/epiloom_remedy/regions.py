@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from epiloom import Arrays, Block, Design
+from epiloom import Arrays, Block, Design, Run
 from epiloom.stats.fdr import benjamini_hochberg
+from epiloom.stats.leverage import cap_exposure
 from epiloom.stats.means import region_means
 from epiloom.stats.pvalues import cauchy_combination
 from epiloom.stats.regression import coefficients
@@ -16,13 +17,13 @@ from epiloom_remedy import RemedyOptions, calibrated, published
 CLASSES = ["DMR", "VMR", "DVMR"]
 OWN_COLUMNS = [
     "class", "delta_beta", "p_mean", "q_mean", "variance_effect", "variance_se", "p_variance", "q_variance",
-    "within_effect", "p_within", "between_effect", "p_between",
+    "within_effect", "p_within", "between_effect", "p_between", "p_variance_beta",
 ]  # fmt: skip
 PIECE = 2**20  # values at a time: overlapping regions may hold many more than their block
 
 
-def fit(block: Block, design: Design, options: RemedyOptions) -> pd.DataFrame:
-    pieces = [_fit_piece(piece, design, options) for piece in _pieces(block, design)]
+def fit(block: Block, design: Design, options: RemedyOptions, run: Run) -> pd.DataFrame:
+    pieces = [_fit_piece(piece, design, options, run) for piece in _pieces(block, design)]
     rows = np.repeat(np.arange(len(block.regions)), len(design.contrasts))
     return pd.DataFrame(
         {
@@ -48,10 +49,18 @@ def gather(regions: pd.DataFrame, design: Design, options: RemedyOptions, fdr: f
 
 
 def classify(regions: pd.DataFrame, fdr: float) -> pd.Series:
-    """A significant region is named after the tests that pass on their own or, if neither does, the stronger."""
-    mean, variance = regions["q_mean"] <= fdr, regions["q_variance"] <= fdr
-    stronger = regions["p_variance"] < regions["p_mean"]
-    names = np.select([mean & variance, mean, variance | stronger], ["DVMR", "DMR", "VMR"], "DMR")
+    """A significant region is named after the tests that pass on their own or, if neither does, the stronger.
+
+    A shift in beta changes the variance of M-values too. So where the mean may have moved, a change in variance counts
+    only if the betas show it as well.
+    """
+    mean = regions["q_mean"] <= fdr
+    variance = (regions["q_variance"] <= fdr) | (~mean & (regions["p_variance"] < regions["p_mean"]))
+    if "p_variance_beta" in regions:
+        asked = variance & regions["significant"] & (regions["p_mean"] <= fdr)
+        p = regions["p_variance_beta"].fillna(1).where(asked).to_numpy()
+        variance &= ~(benjamini_hochberg(p, pd.factorize(regions["contrast"])[0]) > fdr)
+    names = np.select([mean & variance, variance], ["DVMR", "VMR"], "DMR")
     return pd.Series(names, index=regions.index, dtype=str).where(regions["significant"])
 
 
@@ -63,14 +72,15 @@ def _pieces(block: Block, design: Design) -> Iterator[Block]:
         yield replace(block, regions=block.regions.iloc[rows])
 
 
-def _fit_piece(block: Block, design: Design, options: RemedyOptions) -> Arrays:
+def _fit_piece(block: Block, design: Design, options: RemedyOptions, run: Run) -> Arrays:
     """Columns of the table, each as regions by contrasts."""
     rows, offsets = block.region_rows()
-    m, beta = np.ascontiguousarray(block.m(rows)), np.ascontiguousarray(block.beta(rows))
     tested = np.arange(1, 1 + len(design.contrasts))
     if options.method == "published":
-        columns = published.fit(m, offsets, design, options.variance_covariates)
+        columns = published.fit(np.ascontiguousarray(block.m(rows)), offsets, design, options.variance_covariates)
     else:
-        columns = calibrated.fit(m, offsets, design)
+        design = cap_exposure(design)
+        columns = calibrated.fit(block, design, run)
+    beta = np.ascontiguousarray(block.beta(rows))
     delta_beta = coefficients(region_means(beta, offsets), design.x, design.subject)[:, tested]
     return columns | {"delta_beta": np.where(columns["status"] == "ok", delta_beta, np.nan)}

@@ -1,36 +1,10 @@
-"""From read counts to M-values that depth cannot tell apart.
-
-Depth moves both the mean of log((methylated + c) / (unmethylated + c)) and its variance, so a group that was
-sequenced deeper would differ everywhere. Two steps remove that, at each CpG on its own:
-
-1. Reads are dropped at random until the groups have the same depths, rank by rank.
-2. A value is the average M-value of all the ways to choose as many reads as the CpG's shallowest sample has.
-   Its expectation is then the same at any depth, and no further read is lost.
-"""
-
-import zlib
+"""Read counts as fractions, and the rule on how many samples must have one."""
 
 import numpy as np
 
-from epiloom.compiled import kernel
-from epiloom.data import Array, Block
-from epiloom.design import Design
-from epiloom.stats.hashing import STEP, mix
-
-PSEUDOCOUNT = 0.5
-MAX_CHOSEN = 50  # reads; with the pseudocount this keeps a beta 0.01 away from 0 and 1, as for arrays
-BANDS = 4  # into which a continuous phenotype is cut, at most
-MIN_IN_BAND = 3
-
-
-def depth_groups(design: Design) -> Array:
-    """Each sample's group, numbered from 0: the phenotype's levels, or bands of a continuous one."""
-    if design.levels or not design.contrasts:
-        return design.group if design.levels else np.zeros(len(design.x), dtype=np.int64)
-    values = design.phenotype[:, 0]
-    bands = np.clip(len(values) // MIN_IN_BAND, 2, BANDS)
-    rank = (np.searchsorted(np.sort(values), values) + np.searchsorted(np.sort(values), values, side="right")) / 2
-    return np.unique((rank * bands // len(values)).astype(int), return_inverse=True)[1]
+from epiloom.data import Array
+from epiloom.stats.thinning import depth_groups as depth_groups
+from epiloom.stats.thinning import thin_counts as thin_counts
 
 
 def enough(covered: Array, size: int) -> Array:
@@ -42,83 +16,3 @@ def fractions(methylated: Array, coverage: Array, least_reads: int) -> Array:
     """Plain betas, missing where the reads are too few."""
     beta = np.full(coverage.shape, np.nan, dtype=np.float32)
     return np.divide(methylated, coverage, out=beta, where=coverage >= least_reads, dtype=np.float32)
-
-
-def thin_counts(block: Block, design: Design, seed: int) -> Block:
-    """A block of `fractions` as M-values for region tests, without the CpGs that fail the coverage rule."""
-    assert block.coverage is not None
-    groups = depth_groups(design)
-    members = np.argsort(groups, kind="stable")
-    edges = np.cumsum([0, *np.bincount(groups)])
-    # Depth in the high bits and column in the low ones, so that a plain sort ranks each group's samples.
-    ranked = (block.coverage * ~np.isnan(block.values)).take(members, axis=1).astype(np.int64)
-    ranked <<= 32
-    ranked |= members
-    for group in np.split(ranked, edges[1:-1], axis=1):
-        group.sort(axis=1)
-
-    chrom = block.sites["chrom"].array
-    streams = np.array([zlib.crc32(name.encode(), seed) for name in chrom.categories], dtype=np.uint64)[chrom.codes]
-    streams = streams << 32 | block.sites["pos"].to_numpy().astype(np.uint64)
-    m, coverage = np.empty(ranked.shape, dtype=np.float32), np.empty(ranked.shape, dtype=np.uint16)
-    _match(np.array(block.values, dtype=np.float32, order="C"), ranked, edges, streams, _m_table(), m, coverage)
-
-    parts = np.split((coverage > 0).take(members, axis=1), edges[1:-1], axis=1)
-    kept = np.all([enough(part.sum(axis=1), part.shape[1]) for part in parts], axis=0)
-    return Block(block.sites, m, "m", block.clip, coverage).take(np.flatnonzero(kept))
-
-
-def _m_table() -> Array:
-    """M-values by the number of reads, and the number of those that are methylated."""
-    reads, methylated = np.ogrid[: MAX_CHOSEN + 1, : MAX_CHOSEN + 1]
-    return np.log2((methylated + PSEUDOCOUNT) / (np.maximum(reads - methylated, 0) + PSEUDOCOUNT))
-
-
-@kernel
-def _match(beta: Array, ranked: Array, edges: Array, streams: Array, table: Array, m: Array, coverage: Array) -> None:
-    methylated = np.empty(beta.shape[1], dtype=np.int64)
-    for row in range(len(beta)):
-        # Groups of unequal size meet at a random point of each rank's share, so that neither is favoured.
-        state, offset = _uniform(streams[row])
-        chosen = MAX_CHOSEN
-        for group in range(len(edges) - 1):
-            size = edges[group + 1] - edges[group]
-            for rank in range(size):
-                key = ranked[row, edges[group] + rank]
-                column, reads = key & 0xFFFFFFFF, key >> 32
-                target, quantile = reads, (rank + offset) / size
-                for other in range(len(edges) - 1):
-                    partner = edges[other] + int(quantile * (edges[other + 1] - edges[other]))
-                    target = min(target, ranked[row, partner] >> 32)
-                coverage[row, column] = target
-                if target:
-                    count = int(beta[row, column] * reads + 0.5)
-                    while reads > target:
-                        state, draw = _uniform(state)
-                        count -= draw * reads < count
-                        reads -= 1
-                    methylated[column] = count
-                    chosen = min(chosen, target)
-        for column in range(beta.shape[1]):
-            reads = int(coverage[row, column])
-            m[row, column] = _average(methylated[column], reads, chosen, table) if reads else np.nan
-
-
-@kernel
-def _average(methylated: int, reads: int, chosen: int, table: Array) -> float:
-    """The mean of `table` over the hypergeometric distribution of the methylated reads among those chosen."""
-    spare = reads - methylated - chosen
-    weight = total = 1.0
-    mean = table[chosen, max(0, -spare)]
-    for x in range(max(0, -spare), min(chosen, methylated)):
-        weight *= (methylated - x) * (chosen - x) / ((x + 1) * (spare + x + 1))
-        total += weight
-        mean += weight * table[chosen, x + 1]
-    return mean / total
-
-
-@kernel
-def _uniform(state: np.uint64) -> tuple[np.uint64, float]:
-    """SplitMix64, which needs no set-up and so can give every CpG a stream of its own."""
-    state += STEP
-    return state, float(np.int64(mix(state) >> np.uint64(32))) / 2**32

@@ -22,6 +22,7 @@ class Regression:
     unit_se: Array  # the standard error if every sample had a variance of 1
     robust_se: Array  # whatever their variances, and whatever the correlation within a subject
     robust_df: Array
+    skew: Array  # of the estimate: skewed values carry over to it unless the design is symmetric
 
     @property
     def se(self) -> Array:
@@ -29,17 +30,17 @@ class Regression:
         return self.unit_se * np.sqrt(self.variance)
 
 
-def regress(y: Array, x: Array, tested: Array, subject: Array | None = None) -> Regression:
+def regress(y: Array, x: Array, tested: Array, subject: Array | None = None, weights: Array | None = None) -> Regression:
     """Regress each row of `y` (NaN where missing) on `x`, for the coefficients of the `tested` columns.
 
     `x` is samples by columns, or one such design for each row. The robust error is HC2. Its degrees of
     freedom are Bell and McCaffrey's, lowered where the samples that weigh most also vary most. With `subject`
     (codes from 0) the fit is generalised least squares, with each row's own correlation within subjects, and
-    the robust error treats a subject as one unit.
+    the robust error treats a subject as one unit. `weights`, shaped like `y`, are inverse variances with a mean of 1.
     """
-    fields = np.full((6, len(y), len(tested)), np.nan)
+    fields = np.full((7, len(y), len(tested)), np.nan)
     with np.errstate(divide="ignore", invalid="ignore"):
-        for batch in batches(y, x, subject):
+        for batch in batches(y, x, subject, weights):
             for i, column in enumerate(tested):
                 for field, values in zip(fields, _coefficient(batch, column, subject), strict=True):
                     field[batch.rows, i] = values
@@ -61,6 +62,7 @@ class Batch:
     rows: Array  # designs by rows
     y: Array  # designs by rows by samples, 0 where missing
     present: Array  # designs by 1 by samples
+    root: Array  # likewise: the square root of each sample's weight, 0 where missing
     basis: Array  # designs by samples by columns: orthonormal, with a zero column for each lost dimension
     to_coefficients: Array  # designs by columns of x by columns of the basis
     estimable: Array  # designs by columns of x
@@ -70,18 +72,22 @@ class Batch:
         return y @ self.basis @ self.basis.mT
 
 
-def batches(y: Array, x: Array, subject: Array | None = None) -> Iterator[Batch]:
-    """Decompose each distinct design once. With subjects, y and x come out decorrelated."""
+def batches(y: Array, x: Array, subject: Array | None = None, weights: Array | None = None) -> Iterator[Batch]:
+    """Decompose each distinct design once. y and x come out weighted and, with subjects, decorrelated."""
     present = ~np.isnan(y)
-    correlation = np.zeros(len(y)) if subject is None else _rounded(subject_correlation(y, x, subject))
-    for rows in _alike(present, correlation, x):
+    correlation = np.zeros(len(y)) if subject is None else _rounded(subject_correlation(y, x, subject, weights))
+    for rows in _alike(present, correlation, x, x.ndim == 2 and weights is None):
         first = rows[:, 0]
         rho = correlation[first, None, None]
         here = present[first][:, None]
         values = np.where(here, y[rows], 0)
-        columns = (x if x.ndim == 2 else x[first]).mT * here
+        root = here
+        if weights is not None:
+            root = np.sqrt(np.where(here, weights[rows], 0))
+            values = values * root
+        columns = (x if x.ndim == 2 else x[first]).mT * root
         if subject is not None:
-            values, columns = (_decorrelate(z, here, subject, rho) for z in (values, columns))
+            values, columns = (_decorrelate(z, root, subject, rho) for z in (values, columns))
         length = np.linalg.norm(columns, axis=2, keepdims=True)
         length[length == 0] = 1
         columns = columns / length
@@ -89,25 +95,25 @@ def batches(y: Array, x: Array, subject: Array | None = None) -> Iterator[Batch]
         kept = size[:, None] > 1e-12
         rotation = vectors * kept / np.sqrt(np.where(kept, size[:, None], 1))
         estimable = (vectors**2 * ~kept).sum(axis=2) < TINY
-        yield Batch(rows, values, here, columns.mT @ rotation, rotation / length, estimable, rho)
+        yield Batch(rows, values, here, root, columns.mT @ rotation, rotation / length, estimable, rho)
 
 
-def subject_correlation(y: Array, x: Array, subject: Array) -> Array:
+def subject_correlation(y: Array, x: Array, subject: Array, weights: Array | None = None) -> Array:
     """Each row's correlation between the errors of one subject's samples, by the method of moments."""
     correlation = np.zeros(len(y))
-    for batch in batches(y, x):
+    for batch in batches(y, x, weights=weights):
         residual = batch.y - batch.fitted(batch.y)
-        squares = (residual**2).sum(axis=2), (subject_sums(residual, subject) ** 2).sum(axis=2)
-        correlation[batch.rows] = moment_correlation(*squares, batch.basis, batch.present, subject)
+        squares = (residual**2).sum(axis=2), (subject_sums(residual * batch.root, subject) ** 2).sum(axis=2)
+        correlation[batch.rows] = moment_correlation(*squares, batch.basis, batch.root, subject)
     return correlation
 
 
-def moment_correlation(squares: Array, summed_squares: Array, basis: Array, present: Array, subject: Array) -> Array:
+def moment_correlation(squares: Array, summed_squares: Array, basis: Array, root: Array, subject: Array) -> Array:
     """Solve for the correlation, from the sums of squares of residuals and of their sums by subject."""
-    sums, size = subject_sums(basis.mT, subject), subject_sums(present, subject)
+    sums, size = subject_sums(basis.mT * root, subject), subject_sums(root * root, subject)
     absorbed = (sums**2).sum(axis=-2, keepdims=True)
     # With M the residual projection and S the matrix of shared subjects: tr(M), tr(MS) and tr(MSMS).
-    m = size.sum(axis=-1) - (basis**2).sum(axis=(-2, -1))[..., None]
+    m = np.count_nonzero(root, axis=-1) - (basis**2).sum(axis=(-2, -1))[..., None]
     ms = (size - absorbed).sum(axis=-1)
     msms = (size * (size - 2 * absorbed)).sum(axis=-1) + ((sums @ sums.mT) ** 2).sum(axis=(-2, -1))[..., None]
     shared, own = m * summed_squares - ms * squares, msms * squares - ms * summed_squares
@@ -129,11 +135,11 @@ def _rounded(correlation: Array) -> Array:
     return 1 - np.exp2(np.round(3 * np.log2(np.maximum(1 - correlation, 1e-3))) / 3)
 
 
-def _alike(present: Array, correlation: Array, x: Array) -> Iterator[Array]:
+def _alike(present: Array, correlation: Array, x: Array, shared: bool) -> Iterator[Array]:
     """Batches of row numbers, designs by rows."""
     n, p = x.shape[-2:]
     single = np.arange(len(present))
-    if x.ndim == 2:
+    if shared:
         keys = np.hstack([np.packbits(present, axis=1), correlation[:, None].view(np.uint8)])
         keys = np.ascontiguousarray(keys).view(f"V{keys.shape[1]}").ravel()
         _, design, count = np.unique(keys, return_inverse=True, return_counts=True)
@@ -146,10 +152,10 @@ def _alike(present: Array, correlation: Array, x: Array) -> Iterator[Array]:
     yield from (single[i : i + step, None] for i in range(0, len(single), step))
 
 
-def _decorrelate(values: Array, present: Array, subject: Array, rho: Array) -> Array:
-    size = np.maximum(subject_sums(present, subject), 1)
+def _decorrelate(values: Array, root: Array, subject: Array, rho: Array) -> Array:
+    size = np.maximum(subject_sums(root * root, subject), TINY)
     removed = (1 - np.sqrt((1 - rho) / (1 - rho + size * rho))) / size
-    return (values - (removed * subject_sums(values, subject))[..., subject] * present) / np.sqrt(1 - rho)
+    return (values - (removed * subject_sums(values * root, subject))[..., subject] * root) / np.sqrt(1 - rho)
 
 
 def _coefficient(batch: Batch, column: int, subject: Array | None) -> tuple[Array, ...]:
@@ -159,7 +165,8 @@ def _coefficient(batch: Batch, column: int, subject: Array | None) -> tuple[Arra
     weight = batch.to_coefficients[:, [column]] @ basis  # of each sample in the estimate
     df = np.round(batch.present.sum(axis=2) - (basis**2).sum(axis=(1, 2))[:, None])
     usable = np.where(batch.estimable[:, [column]] & (df > 0), 1, np.nan)
-    variance = (residual**2).sum(axis=2) / df
+    squares = residual**2
+    variance = squares.sum(axis=2) / df
 
     # Each unit's squared contribution is scaled up by the share of it that the fit absorbed. That is HC2 for
     # single samples and CR2 for balanced subjects, and needs no matrix root for subjects of any size.
@@ -175,24 +182,32 @@ def _coefficient(batch: Batch, column: int, subject: Array | None) -> tuple[Arra
     robust *= np.where(blind < total / 2, total / (total - blind), np.nan)
     spread = ((whole * seen) ** 2 - (scale * absorbed) ** 2).sum(axis=2)
     spread += (((scale * loadings) @ loadings.mT) ** 2).sum(axis=(1, 2))[:, None]
-    robust_df = (total - blind) ** 2 / spread * _welch_factor(weight, residual, batch.present, df, subject)
+    n = batch.present.sum(axis=2)
+    # A sample's variance is taken to be in proportion to 1 + trend * its weight.
+    trend = (squares @ weight.mT)[..., 0] * n / (variance * df) / total
+    trend *= df / (df + 4)  # a trend among few samples is mostly noise
+    robust_df = (total - blind) ** 2 / spread * _welch_factor(weight, trend, subject)
+    skew = _skew(weight, np.vecdot(squares, residual) / n / (variance * df / n) ** 1.5, n)
     if subject is not None:
         inflation = 1 + 2 * _variance_from_correlation(batch, weight, subject) / total
         total, robust = total * inflation, robust * inflation
     effect = (batch.y @ weight.mT)[..., 0]
-    fields = effect, variance, df, np.sqrt(total), np.sqrt(robust), np.maximum(robust_df, 1)
+    fields = effect, variance, df, np.sqrt(total), np.sqrt(robust), np.maximum(robust_df, 1), skew
     return tuple(field * usable for field in fields)
 
 
-def _welch_factor(weight: Array, residual: Array, present: Array, df: Array, subject: Array | None) -> Array:
+def _welch_factor(weight: Array, trend: Array, subject: Array | None) -> Array:
     """The share of the degrees of freedom that is left once the variance may follow the tested column."""
-    squares = residual**2
-    trend = (squares @ weight.mT)[..., 0] * present.sum(axis=2) / squares.sum(axis=2)
-    trend *= df / (df + 4) / (weight**2).sum(axis=2)  # a trend among few samples is mostly noise
     a, b = subject_sums(weight**2, subject), subject_sums(weight**3, subject)
     # A unit contributes a + trend * b to the variance; Satterthwaite's count is (sum)^2 / (sum of squares).
     sum_a, sum_b, aa, ab, bb = (each.sum(axis=2) for each in (a, b, a * a, a * b, b * b))
     return np.fmin((1 + trend * sum_b / sum_a) ** 2 * aa / (aa + 2 * trend * ab + trend**2 * bb), 1)
+
+
+def _skew(weight: Array, observed: Array, n: Array) -> Array:
+    """The estimate's skewness, from that of the residuals less the part that chance gives."""
+    beyond_chance = observed * np.fmax(1 - 6 / n / observed**2, 0)
+    return np.nan_to_num(beyond_chance * np.vecdot(weight**2, weight) / np.vecdot(weight, weight) ** 1.5)
 
 
 def _variance_from_correlation(batch: Batch, weight: Array, subject: Array) -> Array:
@@ -203,6 +218,6 @@ def _variance_from_correlation(batch: Batch, weight: Array, subject: Array) -> A
     between, within = repeats / (1 + repeats * rho), -1 / (1 - rho)
     trace, trace_of_square = ((between**power + repeats * within**power).sum(axis=2) for power in (1, 2))
     information = (trace_of_square - trace**2 / size.sum(axis=2)) / 2
-    means = subject_sums(weight, subject) / np.maximum(size, 1)
-    slope = within * weight + ((between - within) * means)[..., subject] * batch.present
+    means = subject_sums(weight * batch.root, subject) / np.maximum(subject_sums(batch.root * batch.root, subject), TINY)
+    slope = within * weight + ((between - within) * means)[..., subject] * batch.root
     return ((slope - batch.fitted(slope)) ** 2).sum(axis=2) / np.maximum(information, TINY)
