@@ -19,6 +19,7 @@ lazy from epiloom_mmcmcbayes.summary import summarise_regions
 
 __all__ = ["fit_asgn", "sample_asgn", "summarise_regions"]
 
+MIN_DF = 6  # samples beyond the coefficients. With fewer, no t outweighs the search over a genome
 _ONLY_FOR = {
     "calibrated": "gap min_cpgs",
     "published": "stage max_stages num_splits thresholds priors_case priors_baseline nburn niter thin",
@@ -97,11 +98,17 @@ def epiloom_plan(design: Design, options: Options) -> Needs:
             "The published mmcmcbayes method cannot use --covariates, --batch or --subject. "
             "Leave them out, or use the default method."
         )
+    if options.method == "calibrated" and len(design.x) < design.x.shape[1] + MIN_DF:
+        problems.append(
+            f"mmcmcbayes could find nothing in {len(design.x)} samples: with this design it needs "
+            f"{design.x.shape[1] + MIN_DF}. Use --engines sites, which borrows variances from the other CpGs."
+        )
     if options.sampler == "pymc":
         problems += missing_pymc()
     if problems:
         raise InputError(*problems)
-    return Needs(regions=False, gap=options.gap, whole_chromosomes=options.method == "published")
+    published = options.method == "published"
+    return Needs(regions=False, gap=options.gap, whole_chromosomes=published, counts=not published)
 
 
 def missing_pymc() -> list[str]:

@@ -6,14 +6,14 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, logsumexp
 
 from epiloom import Array, Block, Design, InputError, Run
 from epiloom.intervals import runs, span_rows
 from epiloom_mmcmcbayes import Options
-from epiloom_mmcmcbayes.asgn import log_shape_factor
 from epiloom_mmcmcbayes.comparison import Comparison, residuals
 from epiloom_mmcmcbayes.effects import compare, effects
+from epiloom_mmcmcbayes.evidence import log_evidence
 from epiloom_mmcmcbayes.scan import scan
 from epiloom_mmcmcbayes.scores import loadings, normal_scores
 
@@ -36,7 +36,7 @@ def fit(block: Block, design: Design, options: Options, run: Run) -> pd.DataFram
         batch = rows[offsets[first] : offsets[stop]]
         cpgs = block.take(batch)
         scores = normal_scores(cpgs, samples, comparison.nuisance, run.seed)
-        spans, *evidence = _candidates(cpgs, scores, offsets[first : stop + 1] - offsets[first], comparison, options)
+        spans, *evidence = _candidates(cpgs, scores, offsets[first : stop + 1] - offsets[first], design, comparison, options)
         found.append(np.column_stack([batch[spans[:, 0]], batch[spans[:, 1] - 1] + 1, *evidence]))
     first, stop, weight, log_bf = np.concatenate(found).T
     regions = pd.DataFrame({"first": first, "stop": stop}, dtype=np.int64)
@@ -45,16 +45,17 @@ def fit(block: Block, design: Design, options: Options, run: Run) -> pd.DataFram
 
 
 def _candidates(
-    cpgs: Block, scores: Array, offsets: Array, comparison: Comparison, options: Options
+    cpgs: Block, scores: Array, offsets: Array, design: Design, comparison: Comparison, options: Options
 ) -> tuple[Array, Array, Array]:
     """The candidates' spans, prior weights and log Bayes factors."""
     spans, evidence = scan(comparison.parts(scores), comparison.edges, comparison.constants, offsets, options.min_cpgs)
     weight, log_bf = evidence.T
-    # The best window holds most of a region's evidence, so its exact factor corrects the normal model's average.
+    # The best window holds most of a region's evidence, so its own factor corrects the scan's average.
     core, ends = span_rows(spans[:, 2], spans[:, 3])
     sums = np.add.reduceat(scores[core], ends[:-1])
     y = _even_spread(sums, loadings(cpgs.take(core)), ends, comparison.nuisance)
-    return spans, weight, log_bf + log_bayes_factors(y, comparison) - comparison.log_factor(sums)
+    windows = replace(cpgs, regions=pd.DataFrame({"first": spans[:, 2], "stop": spans[:, 3]}))
+    return spans, weight, log_bf + log_evidence(windows, y, design, comparison) - comparison.log_factor(sums, scan=True)
 
 
 def _runs(block: Block, case: Array, options: Options) -> tuple[Array, Array]:
@@ -83,19 +84,6 @@ def _even_spread(sums: Array, loading: Array, ends: Array, nuisance: Array) -> A
     return y / np.maximum(size - residuals(size, nuisance), 0.25 * size.mean(axis=1, keepdims=True) + 1e-12)
 
 
-def log_bayes_factors(y: Array, comparison: Comparison) -> Array:
-    """Separate against common alpha-skew distributions, for each row of y.
-
-    This is the normal model's Bayes factor, times what a free alpha adds to each marginal likelihood.
-    """
-    z = comparison.adjusted(y)
-    z -= z.mean(axis=1, keepdims=True)
-    z /= np.maximum(z.std(axis=1, keepdims=True), 1e-12)
-    case = comparison.case
-    shape = [log_shape_factor(row[case]) + log_shape_factor(row[~case]) - log_shape_factor(row) for row in z]
-    return comparison.log_factor(y) + np.array(shape) * comparison.sizes.sum() / len(case)
-
-
 def gather(regions: pd.DataFrame, run: Run) -> pd.DataFrame:
     """Learn how common regions are from all candidates, then call them by Bayesian FDR."""
     weight = regions["prior_odds"].to_numpy(dtype=float)
@@ -109,5 +97,8 @@ def gather(regions: pd.DataFrame, run: Run) -> pd.DataFrame:
     ranked = np.sort(local)
     as_good = np.searchsorted(ranked, local, side="right")
     q = np.cumsum(ranked)[as_good - 1] / as_good
+    # That takes the regions to be independent, but cell mix moves thousands together. However they depend on each
+    # other, the genome's mean Bayes factor exceeds 1 / level in at most that share of null studies (Markov).
+    q = np.maximum(q, math.exp(min(math.log(max(run.n_cpgs, 1)) - logsumexp(evidence), 0)))
     # Sure regions leave room in the average, which should not go to regions that are probably false.
     return regions.assign(prior_odds=rate * weight, local_fdr=local, q=q, significant=(q <= run.fdr) & (local < 0.5))

@@ -15,6 +15,9 @@ from epiloom import Array
 from epiloom.compiled import kernel
 from epiloom_mmcmcbayes.asgn import log_normal_constant, posterior_scale
 
+SCAN_VARIANCE = 100.0
+SHIFT_COST = math.log(2)
+
 
 def basis(x: Array) -> Array:
     """Orthonormal columns that span those of x."""
@@ -162,12 +165,13 @@ class Comparison:
         pooled = self.contrast @ self.contrast / self.df if self.subjects is None else 0.0
         offset = log_normal_constant(n0) + log_normal_constant(n1) - log_normal_constant(n0 + n1)
         offset += (1 + (n0 + n1) / 2) * math.log(posterior_scale(n0 + n1, 0.0, n0 + n1))
-        return n0, n1, *weights, pooled, offset - log_null_mean(n0, n1, offset)
+        return n0, n1, *weights, pooled, offset - log_null_mean(n0, n1, offset), float(self.df)
 
-    def log_factor(self, y: Array) -> Array:
-        """The normal model's log Bayes factor of separate against common distributions, for each row."""
+    def log_factor(self, y: Array, scan: bool = False) -> Array:
+        """For each row, the normal model's log Bayes factor of separate against common distributions, or the scan's."""
+        factor = log_scan_factor if scan else log_normal_factor
         squares = np.add.reduceat(np.pad(self.parts(y) ** 2, ((0, 0), (0, 1))), self.edges[:-1], axis=1)
-        return np.array([log_normal_factor(a, b, c, d, self.constants)[0] for a, b, c, d in squares])
+        return np.array([factor(a, b, c, d, self.constants)[0] for a, b, c, d in squares])
 
 
 @kernel
@@ -175,11 +179,24 @@ def log_normal_factor(
     effect: float, baseline: float, case: float, noise: float, constants: tuple[float, ...]
 ) -> tuple[float, float]:
     """The log Bayes factor and the squared t statistic, from the sums of squares of `Comparison.parts`."""
-    n0, n1, weight0, weight1, pooled, offset = constants
+    n0, n1, weight0, weight1, pooled, offset, _ = constants
     t2 = effect / (noise + pooled * (baseline + case) + 1e-300)
     within = (n0 + n1 - 2) / (t2 + n0 + n1 - 2)
     share = (weight0 * baseline + 1e-300) / (weight0 * baseline + weight1 * case + 2e-300)
     return offset + _log_kernel(n0, n1, within, share), t2
+
+
+@kernel
+def log_shift_factor(t2: float, df: float, variance: float) -> float:
+    """The log Bayes factor of a t statistic, if true effects have this variance in standard errors (Gönen 2005)."""
+    return ((df + 1) * np.log((df + t2) / (df + t2 / (1 + variance))) - np.log1p(variance)) / 2
+
+
+@kernel
+def log_scan_factor(effect: float, baseline: float, case: float, noise: float, constants: tuple[float, ...]) -> tuple[float, float]:
+    """As `log_normal_factor`, or the factor for a shift alone where that is larger, as it is among few samples."""
+    normal, t2 = log_normal_factor(effect, baseline, case, noise, constants)
+    return max(normal, log_shift_factor(t2, constants[6], SCAN_VARIANCE) - SHIFT_COST), t2
 
 
 @kernel

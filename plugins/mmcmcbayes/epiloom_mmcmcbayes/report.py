@@ -10,7 +10,7 @@ import pandas as pd
 from epiloom import Array, Block, Design, Result, Run, Tables
 from epiloom.sections import Bars, Choice, Plot, Section, Series, Table
 from epiloom.stats.means import region_means
-from epiloom_mmcmcbayes import Options
+from epiloom_mmcmcbayes import MIN_DF, Options
 from epiloom_mmcmcbayes.asgn import Fit, fit_asgn
 from epiloom_mmcmcbayes.effects import compare
 from epiloom_mmcmcbayes.sampling import sample_asgn
@@ -33,7 +33,6 @@ WORDS = {
     "ess": "Effective draws",
 }
 MAX_R_HAT, MIN_DRAWS = 1.01, 400
-MIN_SAMPLES = 14  # with fewer independent samples, hardly any Bayes factor outweighs the prior odds
 
 
 @dataclass(frozen=True)
@@ -62,9 +61,9 @@ def report(regions: pd.DataFrame, top: Block, design: Design, options: Options, 
     if options.method == "published":
         summary = f"{called:,} segments pass the last stage's threshold. No error rate is controlled."
         return Result(summary, _published_methods(options), warnings, sections, tables)
-    if compare(design).sizes.sum() < MIN_SAMPLES:
+    if compare(design).df < MIN_DF:
         warnings.append(
-            f"This design holds the information of fewer than {MIN_SAMPLES} independent samples, so "
+            f"This design holds the information of fewer than {MIN_DF + 2} independent samples, so "
             "mmcmcbayes can call few regions or none. That is no evidence that the groups are alike."
         )
     found = f"{called:,} of {len(regions):,} candidate regions are" if len(regions) else "No region is"
@@ -151,8 +150,9 @@ def _calibrated_methods(design: Design, options: Options, run: Run) -> str:
     return (
         "Each CpG's values were replaced by normal scores, without the groups' labels. Regions of at least "
         f"{options.min_cpgs} CpGs, at most {options.gap:,} bp apart, were found by averaging over all divisions of "
-        "the genome into windows. Each was given a Bayes factor of separate against common alpha-skew normal "
-        f"distributions{f', adjusted for {adjusted}' if adjusted else ''}. "
+        "the genome into windows. Each was given the mean of three Bayes factors: of separate against common "
+        "alpha-skew normal distributions, of a shift in the scores and of a shift in the M-values"
+        f"{f', adjusted for {adjusted}' if adjusted else ''}. "
         + (f"Samples with the same {roles.subject} were treated as correlated. " if design.subject is not None else "")
         + f"Regions with a local false discovery rate under 0.5 were called at a Bayesian FDR of {run.fdr:g}."
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 from epiloom import Array
 from epiloom.compiled import kernel
-from epiloom_mmcmcbayes.comparison import log_normal_factor
+from epiloom_mmcmcbayes.comparison import log_scan_factor
 
 LONGEST = 50  # CpGs in a window; a longer region is a chain of windows
 # The chances that a window starts after background and after a window. They place boundaries;
@@ -15,6 +15,7 @@ START, CONTINUE = 0.01, 0.3
 HOLE = 2  # CpGs without evidence that a region may bridge
 CLEAR_T = 3.0  # beyond this t statistic a window has a direction
 LOG_LENGTH_PRIOR = -np.log(np.arange(1, LONGEST + 1) * (1 / np.arange(1, LONGEST + 1)).sum())
+PRIOR_UP_TO = np.cumsum(np.exp(LOG_LENGTH_PRIOR))
 
 
 @kernel
@@ -38,7 +39,7 @@ def scan(
                 continue
             end = _region_end(inside, direction, start)
             if end - start >= min_cpgs:
-                core, length, evidence[count, 0], evidence[count, 1] = _average_windows(factors[start:end])
+                core, length, evidence[count, 0], evidence[count, 1] = _average_windows(factors[start:end], len(inside) - start)
                 first = offsets[run] + start
                 spans[count, 0], spans[count, 1] = first, offsets[run] + end
                 spans[count, 2], spans[count, 3] = first + core, first + core + length
@@ -69,7 +70,7 @@ def _score_windows(parts: Array, edges: Array, constants: tuple[float, ...]) -> 
                 for k in range(reach):
                     total[k] += (ends[k] - origin) ** 2
         for k in range(reach):
-            factors[start, k], t2 = log_normal_factor(
+            factors[start, k], t2 = log_scan_factor(
                 squares[0, k], squares[1, k], squares[2, k], squares[3, k], constants
             )
             if t2 > CLEAR_T**2:
@@ -135,8 +136,11 @@ def _region_end(inside: Array, direction: Array, start: int) -> int:
 
 
 @kernel
-def _average_windows(factors: Array) -> tuple[int, int, float, float]:
-    """A region's likeliest window as start and length, its windows' prior weight, and their log mean Bayes factor."""
+def _average_windows(factors: Array, room: int) -> tuple[int, int, float, float]:
+    """A region's likeliest window as start and length, its windows' prior weight, and their log mean Bayes factor.
+
+    `room` CpGs are left in the run. The windows that could start at a CpG have a weight of 1 together.
+    """
     n, top, core, length = len(factors), -np.inf, 0, 1
     for start in range(n):
         for k in range(min(LONGEST, n - start)):
@@ -144,7 +148,8 @@ def _average_windows(factors: Array) -> tuple[int, int, float, float]:
                 top, core, length = LOG_LENGTH_PRIOR[k] + factors[start, k], start, k + 1
     weight = total = 0.0
     for start in range(n):
+        possible = PRIOR_UP_TO[min(LONGEST, room - start) - 1]
         for k in range(min(LONGEST, n - start)):
-            weight += math.exp(LOG_LENGTH_PRIOR[k])
-            total += math.exp(LOG_LENGTH_PRIOR[k] + factors[start, k] - top)
+            weight += math.exp(LOG_LENGTH_PRIOR[k]) / possible
+            total += math.exp(LOG_LENGTH_PRIOR[k] + factors[start, k] - top) / possible
     return core, length, weight, top + math.log(total / weight)
