@@ -179,6 +179,7 @@ NULLS: dict[str, Callable[[Block, Block, np.random.Generator], Study]] = {
     "Simulated reads, 40 at 6x v 40 at 30x": lambda e, c, rng: uneven_depth(rng, 40),
 }
 ALTERNATIVES: dict[str, Callable[[np.random.Generator], Trial]] = {
+    "6 v 6": lambda rng: spiked(*permuted(dense(rng, 3000, 12), rng, 6, 6), rng),
     "10 v 10": lambda rng: spiked(*permuted(dense(rng, 3000, 20), rng, 10, 10), rng),
     "19 v 19, confounder": lambda rng: spiked(*confounded(dense(rng, 3000, 38), rng, 19, 19), rng),
     "12 pairs": lambda rng: spiked(*related(dense(rng, 3000, 36), rng, ["01"] * 12), rng),

@@ -31,9 +31,11 @@ def test_planted_shifts_are_found(cohort):
     assert len(called & shifted) >= 0.85 * len(called)
 
 
-def test_the_methods_differ_only_in_their_tail(cohort):
+def test_the_default_is_never_bolder_than_the_models_t(cohort):
     default, published = (analyse(cohort, method=method)[0]["regions.tsv"] for method in ("calibrated", "published"))
-    np.testing.assert_allclose(default["p"], 2 * stats.t.sf(default["t"].abs(), default["df"]))
+    model = 2 * stats.t.sf(default["t"].abs(), default["df"])
+    assert (default["p"] >= model * (1 - 1e-9)).all() and np.median(default["p"] / model) < 1.01
+    pd.testing.assert_frame_equal(default[["effect", "se"]], published[["effect", "se"]])
     np.testing.assert_allclose(published["p"], np.maximum(2 * stats.norm.sf(default["t"].abs()), 1e-300))
 
 

@@ -92,7 +92,7 @@ def test_tied_values_and_a_group_with_holes_are_no_difference():
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("options", [{}, {"min_cpgs": 1}, {"method": "published", "nburn": 10, "niter": 20}])
-@given(st.integers(0, 1000), st.integers(1, 12), st.integers(4, 30), st.sampled_from([0, 0.3, 0.9, 1]), st.booleans())
+@given(st.integers(0, 1000), st.integers(1, 12), st.integers(8, 30), st.sampled_from([0, 0.3, 0.9, 1]), st.booleans())
 def test_tiny_sparse_and_constant_data_give_a_table(options, seed, n_cpgs, n_samples, missing, rounded):
     rng = np.random.default_rng(seed)
     case = np.arange(n_samples) % 2 == 1
@@ -109,9 +109,12 @@ def test_thousands_of_samples():
     assert spans(block, studies.design(case, subject=np.arange(3000) // 2)) == [[20, 30]]
 
 
-def test_a_tiny_cohort_is_told_that_it_lacks_power():
-    case = np.arange(6) < 3
-    (warning,) = epiloom.analyse("mmcmcbayes", shifted(case=case), studies.design(case)).result.warnings
+def test_a_tiny_cohort_is_refused_and_a_few_pairs_are_told_that_they_lack_power():
+    case = np.arange(8) % 2 == 1
+    with pytest.raises(InputError, match="Use --engines sites"):
+        studies.regions(shifted(case=case[:6]), studies.design(case[:6]))
+    pairs = studies.design(case, subject=np.arange(8) // 2)
+    (warning,) = epiloom.analyse("mmcmcbayes", shifted(case=case), pairs).result.warnings
     assert "few regions or none" in warning
 
 

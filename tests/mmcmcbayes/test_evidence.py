@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from epiloom import Run
-from epiloom_mmcmcbayes import calibrated, fit_asgn, scan
-from epiloom_mmcmcbayes.comparison import Comparison
+from epiloom_mmcmcbayes import calibrated, evidence, fit_asgn, scan
+from epiloom_mmcmcbayes.comparison import Comparison, log_shift_factor
 
 seeds = st.integers(0, 10_000)
 
@@ -25,13 +25,27 @@ def test_bayes_factor_is_the_ratio_of_marginal_likelihoods(cases, controls, null
     case = np.arange(cases + controls) < cases
     y = stats.zscore(np.random.default_rng(1).gamma(3, size=len(case)) + case)
     first, second, both = (fit_asgn(values, 0, 1).log_marginal for values in (y[case], y[~case], y))
-    found = calibrated.log_bayes_factors(y[None], comparison(case))
+    found = evidence.log_bayes_factors(y[None], comparison(case))
     assert found == pytest.approx(first + second - both - np.log(null_mean), abs=0.02)
 
 
 def test_bayes_factor_averages_one_under_the_null():
     y = np.random.default_rng(2).normal(size=(100_000, 6))
     assert np.exp(comparison([0, 0, 0, 1, 1, 1]).log_factor(y)).mean() == pytest.approx(1, abs=0.05)
+
+
+@given(st.floats(0, 30), st.floats(2, 200), st.floats(1, 500))
+def test_the_factor_for_a_shift_is_a_ratio_of_t_densities(t, df, variance):
+    expected = stats.t.logpdf(t, df, scale=np.sqrt(1 + variance)) - stats.t.logpdf(t, df)
+    assert log_shift_factor(t**2, df, variance) == pytest.approx(expected, abs=1e-8)
+
+
+def test_outlying_samples_are_no_evidence_wherever_they_fall():
+    """Where the groups are alike, a Bayes factor exceeds 1,000 at most once in 1,000 times."""
+    rng, case = np.random.default_rng(1), np.arange(60) < 30
+    sums = rng.permuted(rng.normal(size=(300, 60)) + 8 * (np.arange(60) < 4), axis=1)
+    assert (evidence.log_bayes_factors(sums, comparison(case)) > np.log(1000)).mean() > 0.02
+    assert evidence.log_bayes_factors(evidence._without_outliers(sums), comparison(case)).max() < np.log(1000)
 
 
 @given(seeds)
@@ -90,5 +104,6 @@ def test_q_is_the_mean_local_fdr_of_the_regions_as_good(log10_bf):
     table = calibrated.gather(pd.DataFrame({"log10_bf": log10_bf, "prior_odds": 2.0}), Run(n_cpgs=5000))
     local = table["local_fdr"]
     assert local.tolist() == pytest.approx(1 / (1 + table["prior_odds"] * 10 ** table["log10_bf"].clip(upper=300)))
-    assert table["q"].tolist() == pytest.approx([local[local <= each].mean() for each in local])
+    whole_genome = min(5000 / sum(2 * 10 ** min(each, 300) for each in log10_bf), 1)
+    assert table["q"].tolist() == pytest.approx([max(local[local <= each].mean(), whole_genome) for each in local])
     assert table["significant"].equals((table["q"] <= 0.05) & (local < 0.5))

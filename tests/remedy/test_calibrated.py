@@ -66,6 +66,26 @@ def test_classes_and_effects_are_those_planted():
     assert found["class"].notna().equals(found["significant"])
 
 
+@pytest.mark.parametrize("scale", ["beta", "m"])
+def test_a_pure_shift_is_not_classed_as_a_change_in_variance(table, scale):
+    beta, sizes = data.real_regions(table, "blood")
+    rng, case = np.random.default_rng(1), np.arange(100) < 50
+    beta, sizes = data.permuted(beta, sizes, 600, rng)
+    inward = case * np.sign(0.5 - beta.mean(axis=1, keepdims=True))
+    moved = (
+        np.clip(beta + 0.05 * inward, 0, 1) if scale == "beta" else epiloom.to_beta(epiloom.to_m(beta, 0.01) + inward)
+    )
+    classes = remedy(block_of(moved, sizes, "beta"), design_of(case))["class"].dropna()
+    assert len(classes) > 200 and (classes != "DMR").mean() <= 0.05
+
+
+def test_skewed_values_in_a_smaller_and_more_variable_group_hold_the_level(table):
+    beta, sizes = data.permuted(*data.real_regions(table, "oesophagus"), REGIONS, np.random.default_rng(1))
+    m, case = epiloom.to_m(beta, 0.01), np.arange(64) < 19
+    m = (m - np.nanmean(m, axis=1, keepdims=True)) * np.where(case, np.sqrt(2.5), 1)
+    assert (remedy(block_of(m, sizes), design_of(case))["p_mean"] < 0.001).mean() <= 0.0015
+
+
 @pytest.mark.parametrize("method", ["calibrated", "published"])
 @given(seed=st.integers(0, 2**32 - 1))
 def test_swapping_the_groups_changes_only_the_signs(method, seed):

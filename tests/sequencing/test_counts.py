@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import epiloom
-from epiloom.ingest.counts import fractions, thin_counts
+from epiloom.ingest.counts import fractions
 from epiloom.readers import strands
+from epiloom.stats.thinning import thin_counts
 from studies.sequenced_pairs import scores
 
 
@@ -39,9 +40,9 @@ def test_depth_moves_neither_the_mean_nor_the_variance(beta):
     assert np.nanvar(deep) == pytest.approx(np.nanvar(shallow), rel=0.02)
 
 
-def test_a_cpg_needs_half_of_each_group():
+def test_thinning_keeps_every_cpg():
     coverage = np.array([[9, 9, 4, 4, 9, 9, 9, 9], [9, 4, 4, 4, 9, 9, 9, 9]])
-    assert compared(coverage // 2, coverage).sites["pos"].tolist() == [10]
+    assert compared(coverage // 2, coverage).sites["pos"].tolist() == [10, 12]
 
 
 @given(st.lists(st.integers(2, 6), min_size=1, max_size=40), st.integers(0, 2**32 - 1))
@@ -59,4 +60,4 @@ def test_the_region_engines_find_planted_regions_and_little_else(depth):
     assert (found["false"] <= stats.poisson.ppf(0.999, 0.05 * found["calls"].clip(lower=1))).all()
     assert found.loc["remedy", "null variance p"] <= 0.06
     power = found["mean found"] / found["mean planted"]
-    assert power["remedy"] > 0.8 and power["comethdmr"] > 0.8 and power["mmcmcbayes"] > 0
+    assert power["remedy"] > 0.8 and power["comethdmr"] > 0.8 and power["mmcmcbayes"] > 0.6

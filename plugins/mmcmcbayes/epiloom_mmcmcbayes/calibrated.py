@@ -36,7 +36,9 @@ def fit(block: Block, design: Design, options: Options, run: Run) -> pd.DataFram
         batch = rows[offsets[first] : offsets[stop]]
         cpgs = block.take(batch)
         scores = normal_scores(cpgs, samples, comparison.nuisance, run.seed)
-        spans, *evidence = _candidates(cpgs, scores, offsets[first : stop + 1] - offsets[first], design, comparison, options)
+        spans, *evidence = _candidates(
+            cpgs, scores, offsets[first : stop + 1] - offsets[first], design, comparison, options
+        )
         found.append(np.column_stack([batch[spans[:, 0]], batch[spans[:, 1] - 1] + 1, *evidence]))
     first, stop, weight, log_bf = np.concatenate(found).T
     regions = pd.DataFrame({"first": first, "stop": stop}, dtype=np.int64)

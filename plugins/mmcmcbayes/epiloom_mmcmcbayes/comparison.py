@@ -193,7 +193,9 @@ def log_shift_factor(t2: float, df: float, variance: float) -> float:
 
 
 @kernel
-def log_scan_factor(effect: float, baseline: float, case: float, noise: float, constants: tuple[float, ...]) -> tuple[float, float]:
+def log_scan_factor(
+    effect: float, baseline: float, case: float, noise: float, constants: tuple[float, ...]
+) -> tuple[float, float]:
     """As `log_normal_factor`, or the factor for a shift alone where that is larger, as it is among few samples."""
     normal, t2 = log_normal_factor(effect, baseline, case, noise, constants)
     return max(normal, log_shift_factor(t2, constants[6], SCAN_VARIANCE) - SHIFT_COST), t2

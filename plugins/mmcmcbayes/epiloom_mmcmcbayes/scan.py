@@ -39,7 +39,9 @@ def scan(
                 continue
             end = _region_end(inside, direction, start)
             if end - start >= min_cpgs:
-                core, length, evidence[count, 0], evidence[count, 1] = _average_windows(factors[start:end], len(inside) - start)
+                core, length, evidence[count, 0], evidence[count, 1] = _average_windows(
+                    factors[start:end], len(inside) - start
+                )
                 first = offsets[run] + start
                 spans[count, 0], spans[count, 1] = first, offsets[run] + end
                 spans[count, 2], spans[count, 3] = first + core, first + core + length

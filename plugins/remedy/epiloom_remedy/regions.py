@@ -51,15 +51,14 @@ def gather(regions: pd.DataFrame, design: Design, options: RemedyOptions, fdr: f
 def classify(regions: pd.DataFrame, fdr: float) -> pd.Series:
     """A significant region is named after the tests that pass on their own or, if neither does, the stronger.
 
-    A shift in beta changes the variance of M-values too. So where the mean may have moved, a change in variance counts
-    only if the betas show it as well.
+    A shift in beta changes the variance of M-values too. So a change in variance counts only if the betas show it as
+    well, at the same FDR among the regions that are asked.
     """
     mean = regions["q_mean"] <= fdr
     variance = (regions["q_variance"] <= fdr) | (~mean & (regions["p_variance"] < regions["p_mean"]))
     if "p_variance_beta" in regions:
-        asked = variance & regions["significant"] & (regions["p_mean"] <= fdr)
-        p = regions["p_variance_beta"].fillna(1).where(asked).to_numpy()
-        variance &= ~(benjamini_hochberg(p, pd.factorize(regions["contrast"])[0]) > fdr)
+        p = regions["p_variance_beta"].fillna(1).where(variance & regions["significant"]).to_numpy()
+        variance &= benjamini_hochberg(p, pd.factorize(regions["contrast"])[0]) <= fdr
     names = np.select([mean & variance, variance], ["DVMR", "VMR"], "DMR")
     return pd.Series(names, index=regions.index, dtype=str).where(regions["significant"])
 

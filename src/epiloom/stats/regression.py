@@ -30,7 +30,9 @@ class Regression:
         return self.unit_se * np.sqrt(self.variance)
 
 
-def regress(y: Array, x: Array, tested: Array, subject: Array | None = None, weights: Array | None = None) -> Regression:
+def regress(
+    y: Array, x: Array, tested: Array, subject: Array | None = None, weights: Array | None = None
+) -> Regression:
     """Regress each row of `y` (NaN where missing) on `x`, for the coefficients of the `tested` columns.
 
     `x` is samples by columns, or one such design for each row. The robust error is HC2. Its degrees of
@@ -218,6 +220,8 @@ def _variance_from_correlation(batch: Batch, weight: Array, subject: Array) -> A
     between, within = repeats / (1 + repeats * rho), -1 / (1 - rho)
     trace, trace_of_square = ((between**power + repeats * within**power).sum(axis=2) for power in (1, 2))
     information = (trace_of_square - trace**2 / size.sum(axis=2)) / 2
-    means = subject_sums(weight * batch.root, subject) / np.maximum(subject_sums(batch.root * batch.root, subject), TINY)
+    means = subject_sums(weight * batch.root, subject) / np.maximum(
+        subject_sums(batch.root * batch.root, subject), TINY
+    )
     slope = within * weight + ((between - within) * means)[..., subject] * batch.root
     return ((slope - batch.fitted(slope)) ** 2).sum(axis=2) / np.maximum(information, TINY)
