@@ -18,7 +18,7 @@ from epiloom.runtime.publish import check_outdir, refuse_files
 def write_demo(folder: Path) -> Params:
     """Write the inputs and their truth, and return the options that run the built-in engines on them."""
     cohort = simulate.cohort(n_cpgs=30_000, n_samples=60, cases=0.3, altered=0.06, domains=True, imprinted=True)
-    cohort = simulate.with_syndromes(cohort)
+    cohort = simulate.with_syndromes(simulate.with_traits(cohort))
     tables = {
         f"{snake(engine)}.{option}": str(folder / f"{option}.tsv")
         for engine in plugins.built_in()

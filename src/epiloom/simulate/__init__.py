@@ -5,6 +5,7 @@ from epiloom.simulate.idat import write_idats
 from epiloom.simulate.intensities import copies, copy_changes, total_signals
 from epiloom.simulate.reads import Sequenced, sequence
 from epiloom.simulate.syndromes import with_syndromes
+from epiloom.simulate.tables import with_traits
 
 __all__ = [
     "Sequenced",
@@ -15,5 +16,6 @@ __all__ = [
     "sequence",
     "total_signals",
     "with_syndromes",
+    "with_traits",
     "write_idats",
 ]
