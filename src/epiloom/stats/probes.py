@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from epiloom.chromosomes import canonical
-from epiloom.data import Array, Arrays, Block
+from epiloom.data import Array, Arrays, Block, Tables
 from epiloom.errors import InputError
 from epiloom.readers.arrays import REPLICATE
 from epiloom.stats.screens import ELSEWHERE, chromosome_number, site_keys
@@ -54,15 +54,15 @@ def numbers(table: pd.DataFrame, column: str, missing: bool = False) -> Array:
     return values
 
 
-def pick(block: Block, table: pd.DataFrame, positions: pd.DataFrame | None = None) -> Arrays:
+def pick(block: Block, table: pd.DataFrame, files: Tables) -> Arrays:
     """A block's part of the table's probes, for `values`. They meet by name where both have names, else by position.
 
-    `positions` is the host's table of probes, for a table that has none of its own.
+    A table without positions of its own takes those of `Needs.positions`, from the hook's `files`.
     """
     if "probe" in block.sites and not re.fullmatch(r".+:\d+", table["probe"].iloc[0]):
         own, wanted = block.sites["probe"], table["probe"]
     else:
-        own, wanted = pd.Series(site_keys(block.sites)), pd.Series(_keys(table, positions))
+        own, wanted = pd.Series(site_keys(block.sites)), pd.Series(_keys(table, files))
     rows = np.flatnonzero(own.isin(wanted.unique()))
     pairs = pd.DataFrame({"key": own.array[rows], "site": rows}).drop_duplicates("key")
     pairs = pairs.merge(pd.DataFrame({"key": wanted.array, "row": np.arange(len(table))}), on="key")
@@ -78,13 +78,13 @@ def values(picked: Arrays, n_probes: int, name: str = "beta") -> Array:
     return matrix
 
 
-def _keys(table: pd.DataFrame, positions: pd.DataFrame | None) -> Array:
+def _keys(table: pd.DataFrame, files: Tables) -> Array:
     """As `site_keys` gives them, and -1 for a probe without a position."""
     if "chrom" not in table or "pos" not in table:
         written = table["probe"].str.extract(r"^(?P<chrom>.+):(?P<pos>\d+)$")
         if written["pos"].notna().any():
             table = written
-        elif positions is not None:
+        elif (positions := files.get("positions")) is not None:
             known = positions[positions["probe"].isin(table["probe"].unique())].drop_duplicates("probe")
             table = table[["probe"]].merge(known, how="left", on="probe")
         else:

@@ -7,18 +7,20 @@ from epiloom.data import Array
 from epiloom.design import Design
 from epiloom.sections import Choice, Plot, Series, Table
 from epiloom.stats.fdr import benjamini_hochberg
-from epiloom.stats.pvalues import t_test
+from epiloom.stats.leverage import cap_exposure
+from epiloom.stats.pvalues import skewed_t_test, t_test
 from epiloom.stats.regression import regress
 
 
 def phenotype_tests(traits: pd.DataFrame, design: Design, what: str, also: Array | None = None) -> pd.DataFrame:
     """A row for each of the traits' columns and each contrast, adjusted for the design and for `also`."""
-    y, x = traits.to_numpy(float).T, design.x
+    y, x = traits.to_numpy(float).T, cap_exposure(design).x
     if also is not None:
         y, x = np.where(np.isnan(also), np.nan, y), np.column_stack([x, np.nan_to_num(also)])
     fit = regress(y, x, np.arange(1, 1 + len(design.contrasts)), design.subject)
     with np.errstate(divide="ignore", invalid="ignore"):
-        p = np.maximum(t_test(fit.effect / fit.robust_se, fit.robust_df), t_test(fit.effect / fit.se, fit.df) / 2)
+        robust = skewed_t_test(fit.effect / fit.robust_se, fit.robust_df, fit.skew)
+        p = np.maximum(robust, t_test(fit.effect / fit.se, fit.df) / 2)
     p[~(fit.variance > 1e-20)] = np.nan
     tests = pd.DataFrame(
         {
