@@ -68,6 +68,7 @@ class Engine:
     contract: int  # the CONTRACT that the engine was written for, as a literal number
     options: type[Options] = Options
     subjects: bool = False  # a region test that honours --subject; others are refused with it
+    interactions: bool = False  # likewise for --interaction, whose products are then the design's contrasts
     public: Mapping[str, PublicFile] = field(default_factory=dict)  # by a name in lower case that no option has
 
     def named(self, value: str | None) -> list[str]:

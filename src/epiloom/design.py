@@ -11,6 +11,8 @@ from unicodedata import normalize
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
+lazy from formulaic import model_matrix
+lazy from pandas import Categorical, DataFrame
 
 from epiloom.contract import Commas
 from epiloom.data import Array
@@ -35,6 +37,14 @@ class Roles(BaseModel):
     )
     categorical: Names = Field([], description="Other columns whose numbers are labels")
     subject: str | None = Field(None, description="Column that ties samples together: pairs, twins, visits")
+    interaction: str | None = Field(
+        None, description="Test whether the phenotype's effect depends on this column, in place of the effect itself"
+    )
+
+    @property
+    def adjusted(self) -> list[str]:
+        """The columns that the model holds beside the phenotype."""
+        return list(dict.fromkeys(filter(None, [self.interaction, *self.covariates, *self.batch])))
 
 
 class Sheet(BaseModel):
@@ -62,7 +72,10 @@ class Sheet(BaseModel):
 
 @dataclass(frozen=True)
 class Design:
-    """Who the samples are. Every array has a row per sample, in the order of a block's columns."""
+    """Who the samples are. Every array has a row per sample, in the order of a block's columns.
+
+    With --interaction the contrasts are the products of the phenotype and that column, and both become covariates.
+    """
 
     sheet: Sheet
     roles: Roles  # the columns named by --phenotype, --covariates, --batch and --subject
@@ -82,13 +95,38 @@ class Design:
 
     @property
     def nuisance(self) -> Array:
-        """x without the phenotype."""
+        """x without the contrasts."""
         return np.delete(self.x, np.s_[1 : 1 + len(self.contrasts)], axis=1)
+
+    @property
+    def main(self) -> Array:
+        """The phenotype's own columns of x, which are `phenotype` unless an interaction is tested."""
+        return self.x[:, [term == self.roles.phenotype for term in self.terms]]
 
     @property
     def group(self) -> Array:
         """Each sample's index in `levels`."""
-        return (self.phenotype @ np.arange(1, len(self.levels))).astype(np.int64)
+        return (self.main @ np.arange(1, len(self.levels))).astype(np.int64)
+
+    def groups(self) -> dict[str, Array]:
+        """The sets of samples that are compared, by name. A quantity is cut into halves."""
+        own = self.parts(str(self.roles.phenotype), self.levels)
+        if not (other := self.roles.interaction):
+            return own
+        theirs = self.parts(other, self.labels(other))
+        return {f"{a}, {b}": first & second for b, second in theirs.items() for a, first in own.items()}
+
+    def parts(self, column: str, labels: Sequence[str]) -> dict[str, Array]:
+        """The samples with each of these labels or, if there are none, in each half of the column's numbers."""
+        if labels:
+            return {label: np.array(self.sheet.columns[column]) == label for label in labels}
+        values = self.numbers(column)
+        cut = min(np.median(values), np.unique(values)[-2:][0])
+        return {f"{column} ≤ {cut:g}": values <= cut, f"{column} > {cut:g}": values > cut}
+
+    def labels(self, column: str) -> list[str]:
+        """A covariate's levels; none if it is a quantity."""
+        return _labels(column, list(map(str, self.sheet.columns[column])), self.roles)
 
     @property
     def subject(self) -> Array | None:
@@ -117,6 +155,41 @@ def as_number(cell: str) -> float | None:
 
 def build_design(sheet: Sheet, roles: Roles) -> Design:
     """Code the columns: numbers as they are (covariates standardised), labels against their first level."""
+    cells, levels = check_columns(sheet, roles)
+    # The formula has names of our own, since a sheet's are text that must never be run as code.
+    columns: dict[str, Any] = {}
+    terms = {"1": ""}
+    contrasts: list[str] = []
+
+    def add(term: str, name: str, values: Array | None = None, labels: Sequence[str] = ()) -> None:
+        if len(cells[name]) * len(labels) > MAX_CELLS:
+            raise InputError(f"Column '{name}' has {len(labels):,} labels, such as {listed(labels[:3])}: too many.")
+        columns[term], terms[term] = Categorical(cells[name], labels) if labels else values, name
+
+    if phenotype := roles.phenotype:
+        contrasts = [f"{level} vs {levels[0]}" for level in levels[1:]] if levels else [phenotype]
+        add("phenotype", phenotype, None if levels else np.array(cells[phenotype], dtype=float), levels)
+    for i, name in enumerate(roles.adjusted):
+        labels = _labels(name, cells[name], roles)
+        centred = np.zeros(1) if labels else (numbers := np.array(cells[name], dtype=float)) - numbers.mean()
+        if phenotype and name == roles.interaction:  # not scaled, so that the effect is per unit
+            add("other", name, centred, labels)
+            terms = {"1": "", "phenotype:other": f"{phenotype} x {name}"} | terms
+            versus = [f" ({label} vs {labels[0]})" for label in labels[1:]] if labels else [""]
+            contrasts = [f"{contrast} x {name}{each}" for each in versus for contrast in contrasts]
+        else:
+            add(f"covariate{i}", name, centred / (centred.std() or 1), labels)
+
+    table = DataFrame(columns, index=range(len(sheet.samples)))
+    x = model_matrix(" + ".join(terms), table, context={}, output="numpy", na_action="raise")
+    found = {str(term): indices for term, indices in x.model_spec.term_indices.items()}
+    order = [index for term in terms for index in found[term]]
+    names = tuple(name for term, name in terms.items() for _ in found[term])
+    return Design(sheet, roles, tuple(levels), tuple(contrasts), np.asarray(x, float).take(order, axis=1), names)
+
+
+def check_columns(sheet: Sheet, roles: Roles) -> tuple[dict[str, list[str]], list[str]]:
+    """The cells of the design's columns, and the phenotype's levels. This much needs no numerical library."""
     problems = Problems()
     cells = _checked_columns(sheet, roles, problems)
     levels: list[str] = []
@@ -124,24 +197,7 @@ def build_design(sheet: Sheet, roles: Roles) -> Design:
         with problems.gathered():
             levels = _phenotype_levels(cells[roles.phenotype], roles)
     problems.stop()
-    columns = [np.ones((len(sheet.samples), 1))]
-    terms = [""]
-    contrasts: list[str] = []
-    if roles.phenotype:
-        values = cells[roles.phenotype]
-        contrasts = [f"{level} vs {levels[0]}" for level in levels[1:]] if levels else [roles.phenotype]
-        columns.append(_indicators(values, levels) if levels else np.array(values, dtype=float))
-        terms += [roles.phenotype] * len(contrasts)
-    for name in dict.fromkeys([*roles.covariates, *roles.batch]):
-        values = cells[name]
-        if _declared_labels(name, roles) or not _numeric(values):
-            coded = _indicators(values, sorted(set(values)))
-        else:
-            numbers = np.array(values, dtype=float)[:, None]
-            coded = (numbers - numbers.mean()) / (numbers.std() or 1)
-        columns.append(coded)
-        terms += [name] * coded.shape[1]
-    return Design(sheet, roles, tuple(levels), tuple(contrasts), np.column_stack(columns), tuple(terms))
+    return cells, levels
 
 
 def check_design(design: Design) -> None:
@@ -151,11 +207,11 @@ def check_design(design: Design) -> None:
         raise InputError("Region tests need --phenotype: the sheet's column to test.")
     problems = [
         f"Column '{name}' has the same value in every sample, so it cannot be fitted."
-        for name in dict.fromkeys([roles.phenotype, *roles.covariates, *roles.batch])
+        for name in dict.fromkeys([roles.phenotype, *roles.adjusted])
         if len({cell if (number := as_number(cell or "")) is None else number for cell in design.sheet.columns[name]})
         == 1
     ]
-    if roles.phenotype in [*roles.covariates, *roles.batch, roles.subject]:
+    if roles.phenotype in [*roles.adjusted, roles.subject]:
         problems.append(f"Column '{roles.phenotype}' is the phenotype, so it cannot have another part in the design.")
     else:
         problems += _small_groups(design)
@@ -195,13 +251,15 @@ def _small_groups(design: Design) -> list[str]:
     units = np.arange(len(design.x)) if subject is None else subject
     if not design.levels:
         return [] if subject is None or subject.max() >= 2 else [f"There are fewer than 3 {unit} to compare."]
-    group = design.group
-    counts = {level: len(set(units[group == i])) for i, level in enumerate(design.levels)}
+    columns, groups = f"'{design.roles.phenotype}'", design.parts(str(design.roles.phenotype), design.levels)
+    if (other := design.roles.interaction) and design.labels(other):
+        columns, groups = f"{columns} and '{other}'", design.groups()
+    counts = {level: len(set(units[members])) for level, members in groups.items()}
     return [
-        f"Level {quoted(level)} of '{design.roles.phenotype}' has {count} {unit}; a region test needs at least 2."
+        f"Level {quoted(level)} of {columns} has {count} {unit}; a region test needs at least 2."
         for level, count in counts.items()
         if count < 2
-    ]
+    ][:20]
 
 
 def _confounded(design: Design) -> list[str]:
@@ -218,7 +276,7 @@ def _confounded(design: Design) -> list[str]:
 def _checked_columns(sheet: Sheet, roles: Roles, problems: Problems) -> dict[str, list[str]]:
     """The cells of the columns that the design uses."""
     cells = {}
-    used = dict.fromkeys(filter(None, [roles.phenotype, *roles.covariates, *roles.batch, roles.subject]))
+    used = dict.fromkeys(filter(None, [roles.phenotype, *roles.adjusted, roles.subject]))
     for name in dict.fromkeys([*used, *roles.categorical]):
         if name not in sheet.columns:
             near = get_close_matches(name, sheet.columns, n=1)
@@ -273,11 +331,9 @@ def _declared_labels(name: str, roles: Roles) -> bool:
     return name in roles.batch or name in roles.categorical
 
 
-def _indicators(values: Sequence[str], levels: Sequence[str]) -> Array:
-    if len(values) * len(levels) > MAX_CELLS:
-        raise InputError(f"A column of the design has {len(levels):,} labels, such as {listed(levels[:3])}: too many.")
-    code = {level: i for i, level in enumerate(levels)}
-    return (np.array([code[cell] for cell in values])[:, None] == np.arange(1, len(levels))).astype(float)
+def _labels(name: str, values: Sequence[str], roles: Roles) -> list[str]:
+    """A column's levels, the first of which the others are set against; none if it is a quantity."""
+    return sorted(set(values)) if _declared_labels(name, roles) or not _numeric(values) else []
 
 
 def _numeric(values: Sequence[str]) -> bool:

@@ -20,7 +20,10 @@ COLUMNS, ROWS = 400, 120  # a grid whose cells are smaller than a point's mark
 
 
 def effect_label(design: Design) -> str:
-    return "Difference in M-value" if design.levels else f"Change in M-value per unit of {design.roles.phenotype}"
+    label = "Difference in M-value" if design.levels else f"Change in M-value per unit of {design.roles.phenotype}"
+    if other := design.roles.interaction:
+        return f"{label}: its change {'between the levels' if design.labels(other) else 'per unit'} of {other}"
+    return label
 
 
 def variance_only(regions: pd.DataFrame) -> Array:

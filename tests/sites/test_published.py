@@ -11,6 +11,8 @@ FITS = {
     "small": ("case", {"covariates": "age,male"}),
     "small_beta": ("case", {"covariates": "age,male"}),
     "missing": ("case", {"covariates": "age,male"}),
+    "interaction": ("case:male", {"covariates": "age", "interaction": "male"}),
+    "interaction_age": ("case:age", {"covariates": "male", "interaction": "age"}),
     "no_cells": ("case", {"covariates": "age,male"}),
     "cells": ("case", {"covariates": ["age", "male", *CELLS]}),
     "variable": ("case", {"covariates": "age,male"}),

@@ -25,6 +25,7 @@ def epiloom_engine() -> Engine:
         contract=1,
         options=SitesOptions,
         subjects=True,
+        interactions=True,
     )
 
 

@@ -41,6 +41,8 @@ def needs_of(plugin: plugins.Plugin, design: Design, options: Options) -> Needs:
         check_design(design)
         if design.subject is not None and not engine.subjects:
             raise InputError(f"Engine '{engine.name}' cannot account for related samples (--subject).")
+        if design.roles.interaction and not engine.interactions:
+            raise InputError(f"Engine '{engine.name}' cannot test an interaction (--interaction).")
     needs = plugin.call("plan", design=design, options=options) or Needs()
     return needs if engine.kind == "region-test" else needs.model_copy(update={"regions": False})
 

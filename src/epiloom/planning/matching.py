@@ -97,9 +97,11 @@ def match_roles(settings: Settings, sheet: Sheet, baseline: Any, warnings: list[
         alike = [each for each in sheet.columns if fold(each) == key or (key, each) == ("sex", "sex_code")]
         return alike[0] if name not in sheet.columns and len(alike) == 1 else name
 
-    roles: dict[str, Any] = {key: (name := getattr(settings, key)) and column(name) for key in ("phenotype", "subject")}
+    roles: dict[str, Any] = {
+        key: (name := getattr(settings, key)) and column(name) for key in ("phenotype", "subject", "interaction")
+    }
     roles |= {key: list(map(column, getattr(settings, key))) for key in ("covariates", "batch", "categorical")}
-    for name in [roles["phenotype"], *roles["covariates"]]:
+    for name in [roles["phenotype"], roles["interaction"], *roles["covariates"]]:
         if name not in roles["categorical"] + roles["batch"] and _numbers_label(name, sheet):
             roles["categorical"].append(name)
             warnings.append(f"Column '{name}' is fitted as labels, not as a quantity, since its numbers name things.")

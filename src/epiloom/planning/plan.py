@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from epiloom.design import Design, Sheet, build_design
+from epiloom.design import Design, Sheet, build_design, check_columns
 from epiloom.errors import InputError
 from epiloom.ingest.cohort import LeftOut
 from epiloom.planning import addresses, idats
@@ -90,7 +90,9 @@ def draft_plan(
         if all(kind != "region-test" for kind, _ in roles):
             controls = any(kind == "screen" and not stored for kind, stored in roles)
             draft.settings = _for_samples_alone(draft.settings, draft.sheet, controls)
-        draft.design = build_design(draft.sheet, draft.settings)
+        check_columns(draft.sheet, draft.settings)
+        if not problems:  # a refusal should not wait for the libraries that code the design
+            draft.design = build_design(draft.sheet, draft.settings)
     return draft
 
 

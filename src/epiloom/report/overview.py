@@ -54,12 +54,14 @@ def comparison(study: Study) -> str:
         baseline, *others = (f"{level} (n = {sizes[level]:,})" for level in design.levels)
         text = f"Samples were compared by {roles.phenotype}: {listed(others, len(others))} against {baseline}"
     else:
-        low, high = design.phenotype.min(), design.phenotype.max()
+        low, high = design.main.min(), design.main.max()
         text = f"A linear trend in {roles.phenotype} ({low:g} to {high:g}) was tested in {len(design.x):,} samples"
     if adjusted := list(dict.fromkeys([*roles.covariates, *roles.batch])):
         text += f", adjusting for {listed(adjusted, len(adjusted))}"
     if design.subject is not None:
         text += f", with samples tied together by {roles.subject} ({counted(design.subject.max() + 1, 'subjects')})"
+    if roles.interaction:
+        text += f". What was tested is whether this effect depends on {roles.interaction} (their interaction)"
     return text + "."
 
 
@@ -67,7 +69,7 @@ def _title(study: Study) -> str:
     if not study.tests:
         return f"Methylation in {counted(len(study.cohort.sheet.samples), 'samples')}"
     levels = study.design.levels
-    if len(levels) == 2 and not levels[0].isdecimal():
+    if len(levels) == 2 and len(study.design.contrasts) == 1 and not levels[0].isdecimal():
         return f"Methylation in {study.design.contrasts[0]}"
     return f"Methylation by {study.cohort.roles.phenotype}"
 

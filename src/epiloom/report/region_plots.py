@@ -24,24 +24,25 @@ def region_plots(top: Block, design: Design) -> list[list[Figure]]:
         near = "near " if region["distance"] else ""
         title = region["region"] + (f" ({near}{region['gene']})" if region["gene"] else "")
         note = f" {len(rows)} of its {count:,} CpGs are shown, evenly spaced." if len(rows) < count else ""
-        draw = _by_group if design.levels else _trends
+        draw = _by_group if design.levels or design.roles.interaction else _trends
         figures.append(draw(top.values[rows], positions[rows], design, region, title, note))
     return figures
 
 
 def _by_group(m: Array, pos: Array, design: Design, region: dict[str, Any], title: str, note: str) -> list[Figure]:
-    beta, group, series = to_beta(m), design.group, []
+    beta, series = to_beta(m), []
+    groups = {name: members for name, members in design.groups().items() if members.any()}
     # Groups stand a little apart, so that one's points do not cover another's.
-    apart = np.ptp(pos) / 100 * np.linspace(-0.5, 0.5, len(design.levels))
-    for i, level in enumerate(design.levels):
-        values, name = beta[:, group == i], f"{level} (n = {np.sum(group == i):,})"
+    apart = np.ptp(pos) / 100 * np.linspace(-0.5, 0.5, len(groups))
+    for i, (level, members) in enumerate(groups.items()):
+        values, name = beta[:, members], f"{level} (n = {members.sum():,})"
         low, high = _quantiles(values, [0.1, 0.9])
         series += [
             Series(name=name, mark="band", x=pos, y=low, y2=high),
             Series(name=name, mark="line", x=pos, y=_means(values), labels=["Mean"]),
         ]
         if beta.size <= MAX_POINTS:
-            x, samples = np.repeat(pos, values.shape[1]), np.tile(np.array(design.samples)[group == i], len(pos))
+            x, samples = np.repeat(pos, values.shape[1]), np.tile(np.array(design.samples)[members], len(pos))
             series.append(Series(name=name, x=x, y=values.ravel(), labels=samples, shift=apart[i]))
     points = " Points are samples." if beta.size <= MAX_POINTS else ""
     return [

@@ -72,7 +72,7 @@ def _top(test: Finding, study: Study) -> list[Table | Text]:
         study.cohort.run.genome,
         title=f"The best {len(rows)}. Choose a row to see its CpGs",
         caption=f"Effect = {effect_label(design)}"
-        + (f", {design.contrasts[0]}" if len(design.levels) == 2 else "")
+        + (f", {design.contrasts[0]}" if design.levels and len(design.contrasts) == 1 else "")
         + (". A VMR differs in variance alone, so its effect says little" if variance_only(rows).any() else "")
         + f". All rows and columns are in {test.job.name}/regions.tsv.",
         details=region_plots(test.top, design),
