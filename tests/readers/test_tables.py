@@ -16,6 +16,8 @@ PANEL = pd.DataFrame({"probe": ["cg01", "cg02"], "B": [0.25, np.nan], "T cell": 
         "probe,B,T cell\ncg01,0.25,0.5\ncg02,NA,1\n",
         "\ufeffprobe;B;T cell;\r\ncg01;0,25;0,5;\r\n;;;\r\ncg02;;1;\r\n",
         "My panel\n# made in May\nprobe\tB\tT cell\ncg01\t0.25\t0.5\n\ncg02\tnan\t1",
+        "#probe,B,T cell\ncg01,0.25,0.5\ncg02,NA,1\n",
+        ",probe,B,,T cell\n,cg01,0.25,,0.5\n,cg02,NA,,1\n",
         '"B" "T cell"\n"cg01" 0.25 0.5\n"cg02" NA 1\n',
     ],
 )

@@ -24,7 +24,8 @@ def open_panel(files: Tables) -> Panel:
     key = next(key for key in ("panel", *PANELS) if key in files)
     # The brain file holds many panels. The first of those chosen by IDOL has neurons, oligodendrocytes and the rest.
     table = by_probe(files[next(each for each in files if "/IDOL/" in each) if key == "brain" else key])
-    types = [name for name in table if name not in PLACE]
+    # A column without any number, such as remarks or genes, is no cell type.
+    types = [name for name in table if name not in PLACE and table[name].astype("str").str.match(r"[-.,]?\d").any()]
     if not 2 <= len(types) <= MAX_TYPES:
         raise InputError(f"{where(table)} has {len(types):,} cell types. A panel needs 2 to {MAX_TYPES}.")
     if "sample" in types:

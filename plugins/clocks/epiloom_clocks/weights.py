@@ -31,7 +31,7 @@ class Clock:
 def open_weights(files: Tables) -> tuple[pd.DataFrame, list[Clock]]:
     """A row for each probe of each clock, with its `weight` and `fill`, and the clocks."""
     table = _checked(files["clocks"] if "clocks" in files else _published(files))
-    constant = table["probe"].str.lower().str.strip("()") == "intercept"
+    constant = table["probe"].str.lower().str.strip("()").isin(["intercept", "constant"])
     weights = table[~constant].reset_index(drop=True)
     clocks = []
     for name, own in table.groupby("clock", sort=False):

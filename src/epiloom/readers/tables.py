@@ -10,6 +10,7 @@ import pandas as pd
 lazy import rdata
 
 from epiloom.data import Tables
+from epiloom.design import as_number
 from epiloom.errors import InputError
 from epiloom.readers.text import NO_NUMBER, is_comment, lines, peek, split, trimmed
 lazy from epiloom.readers.workbook import worksheets
@@ -48,7 +49,9 @@ def _table(cells: Rows, name: str) -> pd.DataFrame:
     first = next((number for number, row in data.items() if len(row) > 1 or width <= 2), 0)
     if not first:
         return pd.DataFrame()
-    header = rows[first]
+    if len(rows.get(first - 1, [])) == len(rows[first]) and any(as_number(cell) is not None for cell in rows[first]):
+        first -= 1  # the header is written as a comment, as in a BED file
+    header = [rows[first][0].lstrip("# "), *rows[first][1:]]
     body = {number: row for number, row in data.items() if number > first}
     if 2 * sum(len(row) == len(header) + 1 for row in body.values()) > len(body):
         header = ["", *header]  # R's write.table gives no name to the column of row names
@@ -57,7 +60,8 @@ def _table(cells: Rows, name: str) -> pd.DataFrame:
             raise InputError(f"{name}, row {number} has more cells than the header in row {first}.")
         row += [""] * (len(header) - len(row))
     table = pd.DataFrame(list(body.values()), index=list(body), columns=range(len(header)), dtype="str")
-    return table.apply(_typed).set_axis(header, axis="columns")
+    table = table.apply(_typed).set_axis(header, axis="columns")
+    return table.loc[:, (table.columns != "") | table.notna().any().to_numpy()] if body else table
 
 
 def _typed(cells: pd.Series) -> pd.Series:
