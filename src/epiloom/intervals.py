@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from epiloom.chromosomes import canonical
 from epiloom.data import Array
 from epiloom.data import span_rows as span_rows
 
@@ -13,7 +14,7 @@ def chromosome_rows(sites: pd.DataFrame) -> dict[str, slice]:
     """Each chromosome's rows, in genome order."""
     codes = sites["chrom"].array.codes
     edges = [0, *(np.flatnonzero(codes[1:] != codes[:-1]) + 1).tolist(), len(codes)] if len(codes) else []
-    names = sites["chrom"].array.categories
+    names = sites["chrom"].array.categories.tolist()
     return {names[codes[first]]: slice(first, stop) for first, stop in pairwise(edges)}
 
 
@@ -36,8 +37,9 @@ def locate(sites: pd.DataFrame, intervals: pd.DataFrame) -> tuple[Array, Array]:
     first, stop = np.zeros((2, len(intervals)), dtype=np.int64)
     pos = sites["pos"].to_numpy()
     start, end = intervals["start"].to_numpy(), intervals["end"].to_numpy()
-    for chrom, rows in chromosome_rows(sites).items():
-        here = (intervals["chrom"] == chrom).to_numpy()
+    spans = {canonical(name): rows for name, rows in chromosome_rows(sites).items()}
+    for chrom, here in intervals.groupby("chrom", observed=True, sort=False).indices.items():
+        rows = spans.get(canonical(chrom), slice(0, 0))
         first[here] = rows.start + np.searchsorted(pos[rows], start[here], side="right")
         stop[here] = rows.start + np.searchsorted(pos[rows], end[here], side="right")
     return first, stop

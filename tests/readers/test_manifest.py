@@ -11,7 +11,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from epiloom.planning.addresses import public_files
+from epiloom.planning.settings import Settings
 from epiloom.readers import arrays
+from epiloom.readers.downloads import mirrored
 from epiloom.support import caches
 from tests.ingesting import ingested, refusal
 
@@ -93,11 +96,39 @@ def test_a_manifests_own_mask_applies_unless_refused(study):
         (["cg00000029"], 865_000, "EPIC"),
         (["cg00000029", "cg00000103"], 400_000, "EPIC"),
         (["cg00000029_TC21"], 937_000, "EPICv2"),
+        (["cg00000029"], 930_000, "EPICv2"),
+        (["cg00000029_TC21"], 284_000, "MSA"),
+        (["cg36602742_TC11"], 287_000, "MM285"),
         (["gene1"], 485_000, None),
     ],
 )
 def test_the_array_is_told_from_its_probes(probes, rows, array):
     assert arrays.recognise(probes, rows) == array
+
+
+def public_names(probes, rows, **options):
+    settings = Settings(input="s", engines=["remedy"], **options)
+    manifest = options.get("manifest")
+    files = public_files(settings, probes, rows, False, manifest)[1]
+    return {option: mirrored(url, "mirror").removeprefix("mirror/") for option, url in files.items()}
+
+
+def test_a_mouse_array_gets_no_human_mask(study):
+    own = {"manifest": str(study.options["manifest"]), "genome": "mm10"}
+    assert public_names(["cg36000000_BC21"], 101_000, **own) == {"mask": "MM285.mm10.mask.tsv.gz"}
+    assert public_names(["cg00000029"], 485_000, **own) == {}
+
+
+def test_the_manifest_shows_epic_v2_when_the_data_has_lost_its_suffixes(study):
+    study.manifest.rename(index="{}_TC21".format).to_csv(study.options["manifest"])
+    own = {"manifest": str(study.options["manifest"]), "genome": "hg38"}
+    assert public_names(["cg00000029"], 800_000, **own) == {"mask": "EPICv2.hg38.mask.tsv.gz"}
+
+
+def test_epic_v2_has_a_manifest_and_islands_on_either_build():
+    for genome in "hg19", "hg38":
+        names = public_names(["cg00000029_TC21"], 937_000, genome=genome, within="islands")
+        assert names["manifest"].startswith(f"EPICv2.{genome}.") and names["islands"] == f"{genome}.cpgIslandExt.txt.gz"
 
 
 @pytest.fixture
@@ -133,8 +164,22 @@ def test_the_public_files_are_fetched_once_and_recorded(study, server):
     for _ in range(2):
         found = ingested(**server.options)
         study.holds(found, study.beta.index[1:])
-    assert len(server.asked) == 2
+    assert len([path for path in server.asked if path != "/SHA256SUMS"]) == 2
     assert found.cohort.inputs["manifest"].sha256 == hashlib.sha256(server.manifest.read_bytes()).hexdigest()
+
+
+def test_a_download_must_have_the_checksum_that_is_published_beside_it(study, server):
+    sums = server.manifest.with_name("SHA256SUMS")
+    sums.write_text(f"{'0' * 64}  {server.manifest.name}\n")
+    assert "does not have the published checksum" in refusal(**server.options)
+    sums.write_text(f"{hashlib.sha256(server.manifest.read_bytes()).hexdigest()}  {server.manifest.name}\n")
+    study.holds(ingested(**server.options), study.beta.index[1:])
+
+
+def test_islands_are_fetched_for_a_manifest_that_has_none(server):
+    table = "585\tchr1\t990\t1200\tCpG: 5\t210\t5\t140\t4.8\t66.7\t0.73\n"
+    server.manifest.with_name("hg38.cpgIslandExt.txt.gz").write_bytes(gzip.compress(table.encode()))
+    assert ingested(**server.options, within="islands").cohort.inputs["islands"].name == "hg38.cpgIslandExt.txt.gz"
 
 
 def test_a_home_that_cannot_be_written_does_not_stop_the_download(study, server, tmp_path, monkeypatch):
@@ -144,7 +189,9 @@ def test_a_home_that_cannot_be_written_does_not_stop_the_download(study, server,
     monkeypatch.setattr(caches, "_private_folder", lambda: tmp_path / "private")
     for _ in range(2):
         study.holds(ingested(**server.options), study.beta.index[1:])
-    assert len(server.asked) == 2 and list(tmp_path.glob(f"private/epiloom/*/{server.manifest.name}"))
+    assert len([path for path in server.asked if path != "/SHA256SUMS"]) == 2 and list(
+        tmp_path.glob(f"private/epiloom/*/{server.manifest.name}")
+    )
 
 
 def test_a_damaged_copy_is_fetched_again_but_a_changed_original_is_refused(study, server):

@@ -168,5 +168,10 @@ def open_context(name: str, work: Workspace) -> Context:
         if job.kind == "region-test":
             check_design(design)
     return Context(
-        job, design, check_options(engine, job.options), job.run(cohort), open_files(engine, job.files), work
+        job,
+        design,
+        check_options(engine, job.options),
+        job.run(cohort),
+        open_files(engine, job.files, cohort.chromosomes),
+        work,
     )

@@ -1,7 +1,7 @@
 """The files that an engine's options name: where they are, and what the engine is given of them."""
 
 from collections import ChainMap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from epiloom.contract import Engine, Needs, PublicFile
 from epiloom.errors import InputError
 from epiloom.planning.options import tagged
 from epiloom.readers.downloads import mirrored, pinned_path
-lazy from epiloom.readers.bed import read_bed
+lazy from epiloom.readers.bed import check_shared, read_bed
 lazy from epiloom.readers.tables import read_tables
 lazy from epiloom.support.store import load_model
 
@@ -34,7 +34,7 @@ def addresses(engine: Engine, options: Mapping[str, Any], needs: Needs, mirror: 
     return {key: options[key] for key in own if options[key]} | public
 
 
-def open_files(engine: Engine, paths: Mapping[str, str]) -> Any:
+def open_files(engine: Engine, paths: Mapping[str, str], chromosomes: Sequence[str] = ()) -> Any:
     """A hook's `files`, from `addresses` or local copies of them. The first `ModelFile` goes to `epiloom_reopen`."""
     models, beds = tagged(engine.options, "model"), tagged(engine.options, "bed")
     opened: dict[str, Any] = {}
@@ -42,6 +42,7 @@ def open_files(engine: Engine, paths: Mapping[str, str]) -> Any:
     for key, address in paths.items():
         if key in beds:
             opened[key] = read_bed(Path(address))
+            check_shared(Path(address).name, opened[key]["chrom"].unique().tolist(), chromosomes)
         elif key in models[1:]:
             opened[key] = load_model(Path(address), engine.name)
         elif key not in models:

@@ -7,6 +7,7 @@ Features are tables of `chrom start end name`, by kind: genes, promoters, exons,
 import numpy as np
 import pandas as pd
 
+from epiloom.chromosomes import canonical
 from epiloom.data import Array, Tables
 
 COLUMNS = ["gene", "distance", "context", "island"]
@@ -35,7 +36,8 @@ def annotate(regions: pd.DataFrame, features: Tables) -> pd.DataFrame:
     start, end = (_along(chrom.codes, regions[edge]) for edge in ("start", "end"))
     order = np.argsort(start)  # searching in order is several times faster
     start, end = start[order], end[order]
-    near = {kind: _nearest(table, chrom.categories, start, end) for kind, table in features.items()}
+    chromosomes = pd.Index(list(map(canonical, chrom.categories)))
+    near = {kind: _nearest(table, chromosomes, start, end) for kind, table in features.items()}
 
     def first_overlapped(labels: dict[str, str | None], otherwise: str | None, known: Array) -> pd.Series:
         codes = np.full(len(order), len(labels))

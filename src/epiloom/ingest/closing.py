@@ -5,15 +5,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from epiloom.chromosomes import sex_chromosomes
 from epiloom.data import Array, Block
 from epiloom.design import Design, build_design, check_design
 from epiloom.errors import InputError
 from epiloom.ingest.cohort import Cohort, LeftOut, Plan
-from epiloom.ingest.qc import checks, components, figures, slides
+from epiloom.ingest.qc import checks, components, figures, platforms, slides
 from epiloom.support import store
 from epiloom.support.libraries import libraries
 
-SEX_CHROMOSOMES = ["chrX", "chrY"]
 NAMED = 8  # samples named in one warning
 
 
@@ -26,11 +26,12 @@ def close_cohort(
     `measured` has a row for each sample, where the input has raw signals.
     """
     design = build_design(cohort.sheet, cohort.roles)
-    on_sex = subset.sites["chrom"].isin(SEX_CHROMOSOMES).to_numpy()
-    strips = np.array_split(np.flatnonzero(~on_sex | on_sex.all()), 1 + len(on_sex) // checks.ROWS)
-    beta = np.concatenate([subset.beta(rows).astype(np.float32) for rows in strips])
+    cohort.chromosomes = subset.sites["chrom"].array.categories.tolist()
+    on_sex = subset.sites["chrom"].isin(sex_chromosomes(cohort.chromosomes).values()).to_numpy()
+    chunks = np.array_split(np.flatnonzero(~on_sex | on_sex.all()), 1 + len(on_sex) // checks.ROWS)
+    beta = np.concatenate([subset.beta(rows).astype(np.float32) for rows in chunks])
     profile = checks.profiles(beta)
-    samples = checks.check_samples(subset, beta, profile, missing, design, measured)
+    samples = checks.check_samples(subset, beta, profile, missing, design, measured, cohort.measured)
     unread = samples["sample"].map(cohort.excluded)
     samples.loc[unread.notna(), "status"] = "excluded"
     samples.loc[unread.notna(), "reason"] = unread.dropna().astype(str)
@@ -40,6 +41,8 @@ def close_cohort(
         cohort.run.failed = _no_calls(cohort, unread.dropna().index, checks.copies(beta, design))
     if plan.tests_regions and not plan.settings.sex_chromosomes:
         cohort = _without_sex_chromosomes(cohort, samples, on_sex.any())
+    if subset.coverage is None and measured is None:
+        cohort.warnings += platforms.two_sets(beta, cohort.run.n_cpgs > len(subset.sites), design)
     sections = [*([] if measured is None else [slides.slides(samples)]), figures.densities(beta, samples, design)]
     scores, shares = components.principal_components(profile)
     if len(shares):
@@ -91,7 +94,8 @@ def _without_sex_chromosomes(cohort: Cohort, samples: pd.DataFrame, present: boo
     seen = set(sexes.stack().dropna()) if sexes.notna().any(axis=1).all() else {"unknown"}
     if seen == {"M"}:
         return cohort
-    cohort.untested = ["chrY"] if seen == {"F"} else SEX_CHROMOSOMES
+    names = sex_chromosomes(cohort.chromosomes)
+    cohort.untested = [name for letter, name in names.items() if letter == "Y" or seen != {"F"}]
     if present and seen != {"F"}:
         cohort.facts["sex chromosomes"] = "left out of region tests, since the samples may differ in sex"
     return cohort

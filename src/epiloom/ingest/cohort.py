@@ -13,7 +13,7 @@ EXAMPLES = 20
 
 
 class LeftOut(BaseModel):
-    what: str  # "samples", "CpGs" or "regions"
+    what: str  # such as "samples", "CpGs" or "regions"
     reason: str
     count: int
     names: list[str] = []  # all samples; some examples of the others
@@ -61,6 +61,8 @@ class Cohort(BaseModel):
     facts: dict[str, str] = {}  # how the input was read, for the report: scale, manifest, mask
     inputs: dict[str, Source] = {}  # by option or `sample:NAME`
     excluded: dict[str, str] = {}  # sample to the QC check that it failed; screens still see it
+    measured: dict[str, dict[str, float]] = {}  # on spike-ins, for QC: by its column, each sample's rate
+    chromosomes: list[str] = []  # of the data
     untested: list[str] = []  # chromosomes that region tests leave out
     libraries: dict[str, str] = {}  # of the ingest step
     left_out: list[LeftOut] = []

@@ -36,7 +36,13 @@ def read(plan: Plan, files: Mapping[str, str], out: Path, threads: int) -> list[
     def read_one(sample: str) -> None:
         file, sites, values = Path(files[sample]), *(out / each / f"{column[sample]:05}.zip" for each in FOLDERS)
         partner = plan.extra_files.get(sample, {}).get("partner")
-        given = Given(path=file, partner=Path(partner) if partner else None, files=references)
+        given = Given(
+            path=file,
+            partner=Path(partner) if partner else None,
+            files=references,
+            genome=plan.settings.genome,
+            context=plan.settings.context,
+        )
         try:
             save_calls(sample, given, plan.settings.format, sites, values)
         except InputError as error:  # `merge` reports those of all batches at once

@@ -17,7 +17,7 @@ from epiloom.ingest.counts import depth_groups, enough
 from epiloom.ingest.merging import Merged, keep_sites, leave_out_sites, present
 from epiloom.ingest.placing import unmasked
 from epiloom.ingest.qc.checks import MIN_CPGS, MIN_PEERS
-from epiloom.ingest.references import note_empty_targets, read_references
+from epiloom.ingest.references import note_empty_targets, note_small_contigs, read_references
 from epiloom.readers.idat.binary import DETECTION_P
 from epiloom.readers.stored import Stored, load_probes
 from epiloom.support import store
@@ -152,7 +152,9 @@ def _save_parts(
     plan: Plan, cohort: Cohort, sites: pd.DataFrame, marks: Arrays, targets: Tables, out: Path
 ) -> list[list[int]]:
     """Returns the first and the stop row of each part."""
-    note_empty_targets(cohort, keep_sites(sites, marks["tested"] & unmasked(sites)), targets)
+    note_empty_targets(cohort, tested := keep_sites(sites, marks["tested"] & unmasked(sites)), targets)
+    note_small_contigs(plan, cohort, tested)
+    del tested  # a whole genome is large
     n_samples, spans = len(cohort.sheet.samples), []
     hidden = ~(marks["common"] & unmasked(sites))
     blocks = cuts.cut(sites.assign(masked=hidden) if hidden.any() else sites, n_samples, plan, targets)

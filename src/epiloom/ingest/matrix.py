@@ -18,6 +18,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from epiloom.chromosomes import HUMAN_BUILDS
 from epiloom.data import Array, Block, Tables
 from epiloom.ingest import qc, regrouping
 from epiloom.ingest.closing import close_cohort
@@ -25,10 +26,10 @@ from epiloom.ingest.cohort import Cohort, Plan, Source
 from epiloom.ingest.cuts import BLOCK_VALUES, cut
 from epiloom.ingest.genome import Genome
 from epiloom.ingest.placing import place, place_probes, unmasked
-from epiloom.ingest.references import References, fetch, note_empty_targets, read_references
+from epiloom.ingest.references import References, fetch, note_empty_targets, note_small_contigs, read_references
 from epiloom.readers.arrays import NOT_CPG
-from epiloom.readers.columns import chromosomes, positions, report_rows
-from epiloom.readers.headers import POSITION
+from epiloom.readers.columns import NO_CHROMOSOME, UNMAPPED, chromosomes, positions, report_rows, spellings
+from epiloom.readers.headers import POSITIONS
 from epiloom.readers.layout import Layout, read_layout
 from epiloom.readers.matrix import Matrix, read_matrix
 from epiloom.readers.scales import WORDS, settle_scale
@@ -84,6 +85,7 @@ def _read(plan: Plan, scratch: Scratch, out: Path, threads: int) -> tuple[Genome
         sites, renumbered = sites[shown], np.append(np.where(shown, np.cumsum(shown) - 1, -1), -1)
         genome = _in_order(matrix, sites, renumbered[site_of], scale, settings.clip)
     note_empty_targets(cohort, sites, references.targets)
+    note_small_contigs(plan, cohort, sites)
     references.save(out)
     cohort.run.n_cpgs = len(sites)
     subset = genome.block(qc.subset(sites))
@@ -118,17 +120,19 @@ def _place(matrix: Matrix, layout: Layout, references: References, cohort: Cohor
         )
     else:
         names = cells["probe"]
-        parts = pc.extract_regex(names, POSITION)
+        parts = pc.coalesce(*(pc.extract_regex(names, pattern) for pattern in POSITIONS))
         chrom, pos = pc.struct_field(parts, "chrom"), positions(pc.struct_field(parts, "pos"))[0]
         report_rows(path, keys, pos < 1, "probe", "1", "is not a position such as chr1:10469", problems)
     problems.stop()
-    chrom = chromosomes(chrom)
+    unmapped = UNMAPPED if cohort.run.genome in HUMAN_BUILDS else NO_CHROMOSOME
+    chrom, spelling = chromosomes(chrom, unmapped), spellings(chrom)
     cohort.facts["positions"] = f"the matrix's own, counted from {1 - offset}"
     dropped = {
         "not CpG probes": np.asarray(pc.match_substring_regex(names, NOT_CPG)),
         "no position": chrom.isna() | (pos + offset < 1),
     }
-    return place(names, chrom, pos + offset, dropped, references, cohort, matrix.empty, probes=len(layout.keys) > 2)
+    named = len(layout.keys) > 2
+    return place(names, chrom, spelling, pos + offset, dropped, references, cohort, matrix.empty, probes=named)
 
 
 def _in_order(matrix: Matrix, sites: pd.DataFrame, site_of: Array, scale: str, clip: float) -> Genome:

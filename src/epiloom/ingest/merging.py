@@ -1,7 +1,9 @@
 """The CpGs of a cohort of per-sample files, and each sample's values on them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -9,19 +11,20 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from epiloom.chromosomes import genome_order
+from epiloom.chromosomes import canonical, genome_order
 from epiloom.compiled import kernel
 from epiloom.data import Array, Arrays
 from epiloom.errors import InputError
 from epiloom.ingest.cohort import EXAMPLES, Cohort, Plan, Source
-from epiloom.ingest.placing import place, place_probes
+from epiloom.ingest.placing import SPIKED, as_spelled, on_spike_ins, place, place_probes
+from epiloom.ingest.reading import note_reading
 from epiloom.ingest.references import References
-from epiloom.intervals import chromosome_rows
 from epiloom.readers import strands
 from epiloom.readers.arrays import NOT_CPG, check_named_build
+from epiloom.readers.bed import check_shared
 from epiloom.readers.columns import chromosomes
 from epiloom.readers.cpg_sites import read_cpg_sites
-from epiloom.readers.stored import Stored, probe_names
+from epiloom.readers.stored import Stored, group_of, probe_names
 from epiloom.support import store
 from epiloom.support.parallel import each
 
@@ -70,10 +73,28 @@ class Merged:
                     self.first_lists[sample.about.probes] = site_of
             yield slice(None), site_of, [sample.probe_values(field) for field in fields]
             return
-        for chrom, rows in chromosome_rows(self.sites).items():
-            if chrom in sample.about.pieces:
-                pos, *values = sample.chromosome(chrom, *fields)
-                yield rows, strands.site_rows(self.sites["pos"].to_numpy()[rows], pos, sample.about.known), values
+        codes, pos = self.sites["chrom"].array.codes, self.sites["pos"].to_numpy()
+        names, groups = self._groups
+        for group, rows in groups.items():
+            if group in sample.about.chunks:
+                keys, *values = sample.calls(group, names, *fields)
+                yield rows, strands.site_rows(strands.to_keys(codes[rows], pos[rows]), keys, sample.about.known), values
+
+    @cached_property
+    def _groups(self) -> tuple[pd.Index, dict[str, slice]]:
+        """The chromosomes' canonical names, and the rows of each group of them."""
+        chrom = self.sites["chrom"].array
+        names = pd.Index(list(map(canonical, chrom.categories)), dtype=object)
+        edges = chrom.codes.searchsorted(np.arange(len(names) + 1, dtype=chrom.codes.dtype))
+        return names, {group: slice(edges[own.start], edges[own.stop]) for group, own in _grouped(names).items()}
+
+
+def _grouped(names: Iterable[str]) -> dict[str, slice]:
+    """Where each group lies among canonical names in genome order."""
+    groups, first = {}, 0
+    for group, members in groupby(names, group_of):
+        groups[group] = slice(first, first := first + len(list(members)))
+    return groups
 
 
 @kernel
@@ -108,45 +129,59 @@ def merge(
         words = {"counts": "read counts", "betas": "betas by position", "probes": "betas by probe", None: ""}
         mixed = ", ".join(f"{file} holds {words[kind]}" for kind, file in kinds.items())
         raise InputError(f"The samples' files are not of one kind: {mixed}. Analyse them in separate runs.")
+    abouts = [sample.about for sample in samples]
+    note_reading(abouts, plan.settings.context, cohort)
+    spelling = {name: spelled for about in reversed(abouts) for name, spelled in about.chromosomes.items()}
     if "probes" in kinds:
-        return _merge_probes(samples, probes, references, cohort)
-    listed = None
+        return _merge_probes(samples, probes, spelling, references, cohort)
+    names = pd.Index(genome_order(spelling), dtype=object)
+    references.check_chromosomes(spelled := [spelling[name] for name in names])
+
+    def paired(group: str) -> Array:
+        own = (sample for sample in samples if group in sample.about.chunks)
+        return strands.cpg_sites((sample.calls(group, names)[0], sample.about.known) for sample in own)
+
+    groups = list(_grouped(names))
+    found, by = dict(zip(groups, each(paired, groups, threads), strict=True)), "adjacent positions across the samples"
     if "cpg_sites" in plan.files and samples:
         path = Path(plan.files["cpg_sites"])
         check_named_build(path, plan.settings.genome)
-        listed, cohort.inputs["cpg_sites"] = read_cpg_sites(path), Source(name=path.name, sha256=store.sha256(path))
-    if not all(sample.about.known for sample in samples):
-        by = cohort.inputs["cpg_sites"].name if listed else "adjacent positions across the samples"
+        listed, cohort.inputs["cpg_sites"] = read_cpg_sites(path)[0], Source(name=path.name, sha256=store.sha256(path))
+        check_shared(path.name, listed["chrom"].array.categories.tolist(), spelled)
+        found, by = _only_listed(found, listed, names, samples, cohort), path.name
+    if not all(about.known for about in abouts):
         cohort.facts["strands"] = f"paired by {by}"
-    names = genome_order(name for sample in samples for name in sample.about.pieces)
-
-    def paired(chrom: str) -> Array:
-        own = (sample for sample in samples if chrom in sample.about.pieces)
-        return strands.cpg_sites((sample.chromosome(chrom)[0], sample.about.known) for sample in own)
-
-    found = dict(zip(names, each(paired, names, threads), strict=True))
-    if listed is not None:
-        found = _only_listed(found, listed, samples, cohort)
-    return Merged(_unmasked(found, references, cohort))
+    sites = strands.to_sites(found.values(), names.astype(str))
+    del found  # a whole genome is large
+    sites["chrom"] = as_spelled(sites["chrom"].array, spelling, plan.settings.genome)
+    return Merged(_without_masked(sites, references, cohort))
 
 
-def _only_listed(found: Arrays, listed: Arrays, samples: Sequence[Stored], cohort: Cohort) -> Arrays:
+def _only_listed(
+    found: Arrays, listed: pd.DataFrame, names: pd.Index, samples: Sequence[Stored], cohort: Cohort
+) -> Arrays:
+    chrom = listed["chrom"].array
+    keys = strands.to_keys(names.get_indexer(chrom.categories.map(canonical))[chrom.codes], listed["pos"].to_numpy())
+    keys.sort()
     kept, strays, early = {}, 0, 0
     examples: list[str] = []
-    for chrom, pos in found.items():
-        sites = listed.get(chrom, pos[:0])
+    for group, own in _grouped(names).items():
+        sites, pos = keys[slice(*keys.searchsorted([own.start << 32, own.stop << 32]))], found[group]
         seen = np.zeros(len(sites) + 1, dtype=bool)
-        for sample in (sample for sample in samples if chrom in sample.about.pieces):
-            seen[strands.site_rows(sites, sample.chromosome(chrom)[0], sample.about.known)] = True
-        kept[chrom] = sites[seen[:-1]]
+        for sample in (sample for sample in samples if group in sample.about.chunks):
+            seen[strands.site_rows(sites, sample.calls(group, names)[0], sample.about.known)] = True
+        kept[group] = sites[seen[:-1]]
         stray = pos[strands.site_rows(sites, pos, False) < 0]
         strays += len(stray)
         early += int((strands.site_rows(sites, stray + 1, True) >= 0).sum())
-        examples += [f"{chrom}:{at}" for at in stray[: EXAMPLES - len(examples)]]
+        examples += [f"{names[key >> 32]}:{key & 0xFFFFFFFF}" for key in stray[: EXAMPLES - len(examples)]]
     name, total = cohort.inputs["cpg_sites"].name, sum(map(len, found.values()))
     if not any(sample.about.all_cytosines for sample in samples):
         if early > total / 3:
-            raise InputError(f"The CpGs of {name} lie one base beyond the samples'. In BED, a start counts from 0.")
+            raise InputError(
+                f"The CpGs of {name} lie one base beyond the samples'. In BED, a start counts from 0. "
+                "For Bismark's reports after --zero_based, give --format bismark-report-zero."
+            )
         if strays > total * (1 - MIN_LISTED):
             raise InputError(
                 f"{name} lists only {1 - strays / total:.0%} of the samples' CpGs. Is it for another build?"
@@ -155,10 +190,11 @@ def _only_listed(found: Arrays, listed: Arrays, samples: Sequence[Stored], cohor
     return kept
 
 
-def _unmasked(found: Arrays, references: References, cohort: Cohort) -> pd.DataFrame:
-    codes = pd.Categorical(list(found), categories=list(found)).codes.repeat([len(pos) for pos in found.values()])
-    chrom = pd.Categorical.from_codes(codes, pd.Index(list(found), dtype=str), validate=False)
-    sites = pd.DataFrame({"chrom": chrom, "pos": np.concatenate([np.empty(0, np.int32), *found.values()])}, copy=False)
+def _without_masked(sites: pd.DataFrame, references: References, cohort: Cohort) -> pd.DataFrame:
+    """Without the spike-ins too."""
+    spiked = on_spike_ins(sites["chrom"].array)
+    leave_out_sites(cohort, SPIKED, sites, spiked)
+    sites = keep_sites(sites, ~spiked)
     if references.mask.intervals is None:
         if len(references.mask.probes):
             cohort.warnings.append("The mask names probes and the files do not, so it drops nothing. Give it as BED.")
@@ -180,7 +216,9 @@ def leave_out_sites(cohort: Cohort, reason: str, sites: pd.DataFrame, marked: Ar
     cohort.leave_out("CpGs", reason, examples, len(rows))
 
 
-def _merge_probes(samples: Sequence[Stored], table: pd.DataFrame, references: References, cohort: Cohort) -> Merged:
+def _merge_probes(
+    samples: Sequence[Stored], table: pd.DataFrame, spelling: Mapping[str, str], references: References, cohort: Cohort
+) -> Merged:
     """By the manifest if there is one; otherwise by the files' own positions."""
     sizes = sorted(sample.about.rows for sample in samples)
     if sizes[0] < 0.9 * sizes[-1] and not cohort.run.signals:
@@ -194,5 +232,5 @@ def _merge_probes(samples: Sequence[Stored], table: pd.DataFrame, references: Re
     else:
         chrom = chromosomes(pa.array(table["chrom"].astype(str)))
         dropped = {"not CpG probes": np.asarray(pc.match_substring_regex(names, NOT_CPG))}
-        sites, site_of = place(names, chrom, table["pos"].to_numpy(), dropped, references, cohort, None)
+        sites, site_of = place(names, chrom, spelling, table["pos"].to_numpy(), dropped, references, cohort, None)
     return Merged(sites, table[["probe"]].assign(site=site_of))

@@ -1,12 +1,13 @@
 """From probe names or positions in any order to sites in genome order."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from epiloom.chromosomes import HUMAN_BUILDS, spike_in
 from epiloom.data import Array
 from epiloom.errors import InputError
 from epiloom.ingest.cohort import EXAMPLES, Cohort
@@ -18,6 +19,7 @@ from epiloom.support.problems import listed
 MIN_MATCH = 0.9  # 450K data on the EPIC manifest reaches 0.93; every other mix-up stays below 0.8
 MIN_PLACED = 0.5
 NOTABLE_LOSS = 0.02
+SPIKED = "on a spike-in, such as lambda"
 
 
 def place_probes(
@@ -38,7 +40,7 @@ def place_probes(
         raise InputError(
             f"{manifest.name} places only {placed:.0%} of the data's {count:,} CpGs; not, for example, "
             f"{listed(_first(probes, absent | unplaced)[:3])}. "
-            "Is it for another array? Give the right --manifest, or name the --array (HM450, EPIC, EPICv2 or MSA)."
+            "Is it for another array? Give the right --manifest, or name the --array (such as EPIC or EPICv2)."
         )
     masked_as_450k = cohort.run.array == "HM450" and public_mask("HM450").endswith(f"/{cohort.facts['mask']}")
     if masked_as_450k and pc.any(pc.is_in(probes, pa.array(NOT_ON_450K))).as_py():
@@ -48,12 +50,13 @@ def place_probes(
     cohort.facts["manifest"] = f"{manifest.name}, which places {placed:.1%} of the CpGs"
     dropped = {"not CpG probes": other, "not in the manifest": absent, "no single position in the manifest": unplaced}
     chrom[(rows < 0) | several] = np.nan
-    return place(probes, chrom, pos, dropped, references, cohort, empty)
+    return place(probes, chrom, manifest.spelling, pos, dropped, references, cohort, empty)
 
 
 def place(
     names: pa.Array,
     chrom: pd.Categorical,
+    spelling: Mapping[str, str],
     pos: Array,
     dropped: dict[str, Array],
     references: References,
@@ -63,8 +66,10 @@ def place(
 ) -> tuple[pd.DataFrame, Array]:
     """As `place_probes`, for rows whose positions are known. `dropped` marks rows to leave out, by reason."""
     keep = np.ones(len(pos), bool)
-    for reason, marked in dropped.items():
+    for reason, marked in (dropped | {SPIKED: on_spike_ins(chrom)}).items():
         _drop(keep, marked, reason, names, cohort)
+    references.check_chromosomes([spelling[name] for name in chrom[keep].remove_unused_categories().categories])
+    chrom = as_spelled(chrom, spelling, cohort.run.genome)
     spare = np.zeros(len(pos), bool)  # what is left out, but kept for an engine that asks
     if references.keep_masked:  # some clocks use probes of cytosines outside CpGs
         spare = np.asarray(pc.starts_with(names, "ch.")) & chrom.notna() & (pos > 0)
@@ -101,6 +106,15 @@ def place(
     sites = pd.DataFrame({"chrom": chrom[first].remove_unused_categories(), "pos": pos[first].astype(np.int32)})
     sites = sites.assign(probe=stems(names.take(first)).to_pandas()) if probes else sites
     return sites.assign(masked=spare[first]) if spare.any() else sites, site_of
+
+
+def as_spelled(chrom: pd.Categorical, spelling: Mapping[str, str], genome: str) -> pd.Categorical:
+    """From canonical names to those of the results, which must match the user's reference genome."""
+    return chrom if genome in HUMAN_BUILDS else chrom.rename_categories([spelling[name] for name in chrom.categories])
+
+
+def on_spike_ins(chrom: pd.Categorical) -> Array:
+    return np.array([*(spike_in(name) is not None for name in chrom.categories), False])[chrom.codes]
 
 
 def unmasked(sites: pd.DataFrame) -> Array:

@@ -1,7 +1,7 @@
 """What is read beside the measurements: the manifest, the mask, genes, islands and the intervals to test."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,9 @@ from epiloom.errors import InputError
 from epiloom.ingest.annotation import island_features
 from epiloom.ingest.cohort import Cohort, Plan, Source
 from epiloom.ingest.settings import CLASSES
-from epiloom.intervals import locate, region_names
+from epiloom.intervals import chromosome_rows, locate, region_names
 from epiloom.readers.arrays import check_named_build
-from epiloom.readers.bed import read_bed
+from epiloom.readers.bed import check_shared, read_bed
 from epiloom.readers.downloads import local_path
 from epiloom.readers.gtf import read_gtf
 from epiloom.readers.manifest import Manifest, read_manifest
@@ -24,6 +24,7 @@ from epiloom.readers.mask import Mask, read_mask
 from epiloom.support import store
 from epiloom.support.problems import Problems
 
+MIN_REGION = 3  # CpGs
 OPTIONS = ("manifest", "manifest_ids", "addresses", "mask", "gtf", "islands", "regions", "within")
 
 
@@ -34,6 +35,14 @@ class References:
     features: Tables
     targets: Tables  # the intervals of --regions or --within, under that name, or nothing
     keep_masked: bool = False  # some engine asks for masked probes
+    chromosomes: dict[str, list[str]] = field(default_factory=dict)  # of each file of intervals, by its name
+
+    def check_chromosomes(self, data: Sequence[str]) -> None:
+        problems = Problems()
+        for file, own in self.chromosomes.items():
+            with problems.gathered():
+                check_shared(file, own, data)
+        problems.stop()
 
     def save(self, out: Path) -> None:
         store.save(out / "targets.zip", self.targets)
@@ -51,6 +60,15 @@ def note_empty_targets(cohort: Cohort, sites: pd.DataFrame, targets: Tables) -> 
         if option == "regions":
             empty = intervals[~held]
             cohort.leave_out("regions", "hold no CpG", empty["name"].fillna(region_names(empty)).tolist())
+
+
+def note_small_contigs(plan: Plan, cohort: Cohort, sites: pd.DataFrame) -> None:
+    """Record those on which no region can be found."""
+    if plan.tests_regions and not plan.settings.regions:
+        sizes = {name: rows.stop - rows.start for name, rows in chromosome_rows(sites).items()}
+        small = {name: size for name, size in sizes.items() if size < MIN_REGION}
+        reason = f"too small to test for regions, with under {MIN_REGION} CpGs each and {sum(small.values()):,} in all"
+        cohort.leave_out("contigs", reason, list(small))
 
 
 def fetch(plan: Plan) -> dict[str, Path]:
@@ -81,6 +99,10 @@ def read_references(plan: Plan, cohort: Cohort, paths: dict[str, Path] | None = 
     option = "regions" if settings.regions else "within"
     targets = read(option, _read_intervals)
     problems.stop()
+    intervals = {"mask": mask and mask.intervals, "gtf": genes and genes["genes"], "islands": islands, option: targets}
+    chromosomes = {
+        files[key].name: table["chrom"].unique().tolist() for key, table in intervals.items() if table is not None
+    }
     cohort.inputs |= {option: Source(name=path.name, sha256=store.sha256(path)) for option, path in files.items()}
 
     if mask is not None:
@@ -103,7 +125,7 @@ def read_references(plan: Plan, cohort: Cohort, paths: dict[str, Path] | None = 
                 f"--within {settings.within} needs --{CLASSES[settings.within]}, or a manifest that marks them."
             )
         targets = features[settings.within].astype({"chrom": "str", "name": "str"})
-    return References(manifest, mask, features, {} if targets is None else {option: targets}, plan.masked)
+    return References(manifest, mask, features, {} if targets is None else {option: targets}, plan.masked, chromosomes)
 
 
 def _read_intervals(path: Path, genome: str) -> pd.DataFrame:

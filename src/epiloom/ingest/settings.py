@@ -16,7 +16,7 @@ def _build(name: str) -> str:
 
 # The annotation classes that --within takes, and the option that describes each when the manifest does not.
 CLASSES = {"islands": "islands", "shores": "islands", "promoters": "gtf", "genes": "gtf"}
-ArrayName = Literal["HM450", "EPIC", "EPICv2", "MSA"]
+ArrayName = Literal["HM450", "EPIC", "EPICv2", "MSA", "MM285"]
 # A file to stage: a path or, under Nextflow, an object-store URL.
 File = Annotated[str | None, "file"]
 
@@ -41,9 +41,12 @@ class IngestSettings(Roles):
         le=1000,
         description="Reads that a sequenced CpG needs in a sample to count in region tests and references",
     )
+    context: Literal["CG", "CHG", "CHH"] = Field(
+        "CG", description="The cytosines to take from per-sample files; CHG and CHH are for plants"
+    )
     cpg_sites: File = Field(
         None,
-        description="BED file of the genome's CpGs: pairs the strands of files that name none, "
+        description="The genome's CpGs, as BED or wgbstools' index: pairs the strands of files that name none, "
         "and drops other cytosines",
     )
     array: ArrayName | None = Field(

@@ -12,7 +12,8 @@ from epiloom.planning.options import tagged
 from epiloom.planning.settings import Settings
 from epiloom.readers import arrays
 from epiloom.readers.downloads import advice, is_url, mirrored
-from epiloom.readers.headers import MASK_NAMES, find, manifest_table
+from epiloom.readers.headers import MASK_NAMES, RELATION_NAMES, find, manifest_table
+from epiloom.readers.text import estimate_lines
 from epiloom.support.paths import at_home
 from epiloom.support.problems import Problems, quoted
 
@@ -88,11 +89,14 @@ def public_files(
     `probes` are the first of about `rows`, `placed` says that the data has its own positions, and `manifest` is a
     local copy of the user's. `told` is the array, where the files say which.
     """
-    has_mask = False
+    header: list[str] = []
+    listed: tuple[list[str], int] = [], 0
     if manifest:
-        table = manifest_table(Path(manifest), settings.genome, named=not manifest.endswith(COORDINATES))[0]
-        has_mask = find(table.header, MASK_NAMES) is not None
-    array = settings.array or told or arrays.recognise(probes, rows)
+        table, column, _ = manifest_table(Path(manifest), settings.genome, named=not manifest.endswith(COORDINATES))
+        names = [] if column is None else [row[column] for row in table.rows if column < len(row)]
+        header, listed = table.header, (names, estimate_lines(Path(manifest)) if probes else 0)
+    has_mask = find(header, MASK_NAMES) is not None
+    array = settings.array or told or arrays.recognise(probes, rows, settings.genome, listed)
     files = {}
     if not settings.manifest and not placed:
         if array is None:
@@ -105,6 +109,10 @@ def public_files(
         array = None
     if array and settings.mask is None and not has_mask:
         files["mask"] = arrays.public_mask(array)
+    has_islands = find(header, RELATION_NAMES) is not None or files.get("manifest", "").startswith(arrays.ILLUMINA)
+    needs_islands = CLASSES.get(settings.within or "") == "islands" and not settings.islands and not has_islands
+    if needs_islands and (islands := arrays.public_islands(settings.genome)):
+        files["islands"] = islands
     return array, files
 
 

@@ -157,7 +157,7 @@ def address_files(
                 "The IDAT files are from no array that Epiloom knows. Give a --manifest with the columns "
                 "AddressA_ID, AddressB_ID and Color_Channel, as Illumina's has, or name the --array."
             )
-        if manifest or settings.genome != "hg19" or told[0] not in arrays.HG19_MANIFESTS:
+        if manifest or not arrays.MANIFESTS.get((told[0], settings.genome), "").startswith(arrays.ILLUMINA):
             public["addresses"] = _ordering(told[0])
         others = others or told[1:]
     for number, other in enumerate(others, 2):

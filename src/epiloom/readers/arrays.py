@@ -9,11 +9,24 @@ from epiloom.errors import InputError
 BUILDS = {"hg18": "hg18", "hg19": "hg19", "grch37": "hg19", "hg38": "hg38", "grch38": "hg38"}
 ILLUMINA = "https://webdata.illumina.com/downloads/productfiles"
 ZHOU = "https://github.com/zhou-lab/InfiniumAnnotationData/raw/175566c157b8cb902ba6d9d7525547fca41adbe5/Anno"
-# Illumina's own manifests of the later arrays, and the Zhou lab's current ones, are for hg38 alone.
-HG19_MANIFESTS = {
-    "HM450": f"{ILLUMINA}/humanmethylation450/humanmethylation450_15017482_v1-2.csv",
-    "EPIC": f"{ILLUMINA}/methylationEPIC/infinium-methylationepic-v-1-0-b5-manifest-file-csv.zip",
+ZHOU_V1 = "https://github.com/zhou-lab/InfiniumAnnotationV1/raw/main/Anno"
+MANIFESTS = {
+    **{
+        (array, "hg38"): f"{ZHOU}/{array}/{array}.hg38.manifest.gencode.v41.tsv.gz"
+        for array in ("HM450", "EPIC", "EPICv2", "MSA")
+    },
+    ("HM450", "hg19"): f"{ILLUMINA}/humanmethylation450/humanmethylation450_15017482_v1-2.csv",
+    ("EPIC", "hg19"): f"{ILLUMINA}/methylationEPIC/infinium-methylationepic-v-1-0-b5-manifest-file-csv.zip",
+    ("EPICv2", "hg19"): f"{ZHOU_V1}/EPICv2/EPICv2.hg19.manifest.gencode.v26lift37.tsv.gz",
+    ("MM285", "mm10"): f"{ZHOU_V1}/MM285/MM285.mm10.manifest.tsv.gz",
 }
+ISLANDS = "https://hgdownload.soe.ucsc.edu/goldenPath/{}/database/cpgIslandExt.txt.gz"
+# What names a build in a file's name or header. An accession of chromosome 1 does so by its version.
+NAMED_BUILDS = BUILDS | {"mm9": "mm9", "mm10": "mm10", "grcm38": "mm10", "mm39": "mm39", "grcm39": "mm39"}
+NAMED_BUILDS |= {"chm13": "chm13", "nc_000001.10": "hg19", "nc_000001.11": "hg38"}
+MOUSE = ("mm9", "mm10", "mm39")
+FIRST_MOUSE_PROBE = "cg28"  # the human arrays' numbers lie below
+EPIC_ROWS = 890_000  # more than EPIC v1's 866,000 can seem from an estimate
 REPLICATE = r"_[TB][CO][12]\d+$"  # strand, conversion, design type and replicate number
 NOT_CPG = r"^(rs\d|ch\.|nv[-.]|ctl_)"
 WHOLE = range(100_000, 1_200_000)  # rows of a whole array, however it was filtered
@@ -39,34 +52,63 @@ NOT_ON_450K = [
 ]  # fmt: skip
 
 
-def recognise(first_probes: Sequence[str], rows: int) -> str | None:
-    """The likeliest array, from the form of the names and about how many there are. Ingest checks it."""
-    if not any(re.match(r"cg\d{8}(_|$)", probe) for probe in first_probes):
+def recognise(
+    first_probes: Sequence[str], rows: int, genome: str = "", manifest: tuple[Sequence[str], int] = ((), 0)
+) -> str | None:
+    """The likeliest array, from the form of the names and about how many there are. Ingest checks it.
+
+    `manifest` gives the same two for the user's own, which may keep the suffixes and rows that the data has lost.
+    """
+    cpgs = [probe for probe in first_probes if re.match(r"cg\d{8}(_|$)", probe)]
+    if not cpgs:
         return None
-    if any(re.search(REPLICATE, probe) for probe in first_probes):
-        return "MSA" if WHOLE.start <= rows < 400_000 else "EPICv2"
+    suffixed, listed_suffixed = (any(re.search(REPLICATE, name) for name in names) for names in (cpgs, manifest[0]))
+    mouse_names = sum(probe >= FIRST_MOUSE_PROBE for probe in cpgs) > len(cpgs) / 2
+    if build_of(genome) in MOUSE:
+        return "MM285" if mouse_names or suffixed else None
+    rows = max(rows, manifest[1]) if listed_suffixed or manifest[1] > EPIC_ROWS else rows
+    if suffixed and mouse_names and rows in range(WHOLE.start, 400_000):
+        return "MM285"
+    if suffixed or listed_suffixed:
+        return "MSA" if rows in range(WHOLE.start if suffixed else 250_000, 400_000) else "EPICv2"
+    if rows > EPIC_ROWS:
+        return "EPICv2"
     return "EPIC" if rows > 560_000 or not set(NOT_ON_450K).isdisjoint(first_probes) else "HM450"
 
 
+def build_of(genome: str) -> str | None:
+    return NAMED_BUILDS.get(genome.lower())
+
+
 def public_manifest(array: str, genome: str) -> str:
-    if genome == "hg38":
-        return f"{ZHOU}/{array}/{array}.hg38.manifest.gencode.v41.tsv.gz"
-    if genome == "hg19" and array in HG19_MANIFESTS:
-        return HG19_MANIFESTS[array]
-    raise InputError(f"There is no public {array} manifest for {genome}. Give --genome hg38, or your own --manifest.")
+    if address := MANIFESTS.get((array, build_of(genome) or "")):
+        return address
+    builds = " or ".join(build for each, build in MANIFESTS if each == array)
+    raise InputError(
+        f"There is no public {array} manifest for {genome}. Give --genome {builds}, or your own --manifest."
+    )
+
+
+def public_islands(genome: str) -> str | None:
+    """UCSC's CpG islands."""
+    return ISLANDS.format(build) if (build := build_of(genome)) and build != "chm13" else None
 
 
 def public_mask(array: str) -> str:
     """It names probes, so it serves any build."""
-    return f"{ZHOU}/{array}/{array}.hg38.mask.tsv.gz"
+    return f"{ZHOU}/{array}/{array}.{'mm10' if array == 'MM285' else 'hg38'}.mask.tsv.gz"
 
 
 def check_named_build(path: Path, genome: str, remarks: str = "") -> None:
     """Refuse a file whose remarks, or else whose name, speak of another build and not of this one."""
-    for text, where in ((remarks, "header"), (path.name, "name")):
-        words = re.findall("|".join([*BUILDS, "lift37"]), text.lower())
-        if builds := {BUILDS.get(word, "hg19") for word in words}:
-            if genome in BUILDS and genome not in builds:
+    word = "|".join(map(re.escape, NAMED_BUILDS))
+    for text, where in ((remarks.lower(), "header"), (path.name.lower(), "name")):
+        text = text.replace("lift37", " lifted to hg19 ")
+        # A file that was moved between builds names both: "mapped to GRCh37", "hg38ToHg19".
+        moved = rf"(?:mapped|lift(?:ed)?(?:.?over)?)[\W_]*(?:on)?to|(?:{word})[\W_]*(?:to|2)"
+        target = re.findall(rf"(?:{moved})[\W_]*({word})", text)
+        if builds := {NAMED_BUILDS[each] for each in target or re.findall(rf"(?:(?<![a-z])|(?!mm))({word})", text)}:
+            if build_of(genome) and build_of(genome) not in builds:
                 raise InputError(
                     f"{path.name} is for {' or '.join(sorted(builds))}, says its {where}, but --genome is {genome}. "
                     "All positions must be in one build."

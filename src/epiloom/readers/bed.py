@@ -1,12 +1,14 @@
 """BED files."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from epiloom.chromosomes import canonical
 from epiloom.errors import InputError
 from epiloom.readers.columns import chromosomes, positions, read_all, report_rows
 from epiloom.readers.headers import CHROM_NAMES, find
@@ -52,6 +54,15 @@ def read_bed(path: Path) -> pd.DataFrame:
     return bed.iloc[np.lexsort([*ranks, end, start, chrom.codes])].astype({"chrom": "str"}).reset_index(drop=True)
 
 
+def check_shared(file: str, own: Sequence[str], data: Sequence[str]) -> None:
+    """Refuse a file of intervals that can meet none of the data, whose chromosomes are `data`."""
+    if len(data) and set(map(canonical, own)).isdisjoint(map(canonical, data)):
+        raise InputError(
+            f"{file} shares no chromosome with the data: it has {listed(own, 3)}, and the data has {listed(data, 3)}. "
+            "Both must be of one assembly, and use its names."
+        )
+
+
 def first_interval(head: Head) -> int | None:
     """The line on which the intervals begin, below any title, track lines and header; None if there are none."""
     rows = head.rows
@@ -83,7 +94,8 @@ def _column_order(head: Head, first: int, width: int) -> list[int]:
     named = [find(header, names) for names in (CHROM_NAMES, ["start", "chromstart"], ["end", "chromend", "stop"])]
     front = [i for i in named if i is not None and i < width]
     if len(front) < 3:
-        return list(range(width))
+        row = head.rows[first]  # UCSC's tables come without their header, and begin with a number
+        return list(range(width > 3 and row[0].isdecimal() and row[1].startswith("chr"), width))
     name = find(header, ["name"])
     front += [] if name is None or name >= width else [name]
     return [*front, *(i for i in range(front[0], width) if i not in front)]

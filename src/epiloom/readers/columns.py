@@ -1,6 +1,6 @@
 """The one parser of tables: Arrow cuts a chunk into cells, which are then read as numbers, positions or names."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,8 @@ from epiloom.support.limits import MAX_CPGS, MAX_POSITION
 from epiloom.support.problems import Problems, quoted
 
 NOT_GIVEN = sorted({spelling for cell in MISSING for spelling in (cell, cell.upper())} | {"NaN"})
-NO_CHROMOSOME = {"chr0", "*", "MULTI", *TOTALS}  # unmapped
+NO_CHROMOSOME = {"*", "MULTI", *TOTALS}
+UNMAPPED = NO_CHROMOSOME | {"chr0"}  # in a manifest. Some plants' assemblies do have a chromosome 0
 REMARK = r'^[\s"]*([#!]|(track|browser)( |$))'
 
 
@@ -163,10 +164,16 @@ def encoded(cells: pa.ChunkedArray | pa.Array) -> tuple[Array, list[str]]:
     return coded.indices.fill_null(-1).to_numpy(), coded.dictionary.to_pylist()
 
 
-def chromosomes(cells: pa.ChunkedArray | pa.Array) -> pd.Categorical:
+def chromosomes(cells: pa.ChunkedArray | pa.Array, unmapped: Collection[str] = NO_CHROMOSOME) -> pd.Categorical:
     """Canonical names in genome order; NaN where missing or unmapped."""
     codes, names = encoded(cells)
     names = [canonical(name.removesuffix(".0")) for name in names]
-    order = genome_order(set(names) - NO_CHROMOSOME)
+    order = genome_order(set(names).difference(unmapped))
     rank = {name: i for i, name in enumerate(order)}
     return pd.Categorical.from_codes(np.array([*(rank.get(name, -1) for name in names), -1])[codes], order)
+
+
+def spellings(cells: pa.ChunkedArray | pa.Array) -> dict[str, str]:
+    """How these cells spell each of their chromosomes, by its canonical name."""
+    names = sorted(name.removesuffix(".0") for name in pc.unique(cells).drop_null().to_pylist())
+    return {canonical(name): name for name in names}

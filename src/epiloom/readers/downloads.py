@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import re
 from pathlib import Path
 
 lazy import pooch
@@ -25,7 +26,8 @@ def is_url(address: str) -> bool:
 def mirrored(url: str, mirror: str | None) -> str:
     """The same file in the mirror, if there is one."""
     mirror = mirror or at_home(os.environ.get("EPILOOM_MIRROR", ""))
-    return f"{mirror.rstrip('/')}/{url.rpartition('/')[2]}" if mirror else url
+    build = re.search(r"/goldenPath/(\w+)/", url)  # UCSC's files have one name in every build
+    return f"{mirror.rstrip('/')}/{f'{build[1]}.' if build else ''}{url.rpartition('/')[2]}" if mirror else url
 
 
 def advice(option: str, url: str) -> str:
@@ -73,7 +75,7 @@ def cached(url: str) -> Path:
 def download(url: str, path: Path, sha256: str = "") -> Path:
     """Fetch a file unless `path` has it intact. Raises `InputError` with the cause alone.
 
-    Without a published checksum, that of the first download is kept beside the file and used from then on.
+    Without a checksum given here or published beside it, that of the first download is kept and used from then on.
     """
     pooch.get_logger().setLevel("WARNING")
     record = path.with_name(f"{path.name}.sha256")
@@ -85,8 +87,10 @@ def download(url: str, path: Path, sha256: str = "") -> Path:
             _check_whole(Path(file))
 
     try:
+        if first_time := not known:
+            known = sha256 = _published(url)
         pooch.retrieve(url, known or None, path.name, path.parent, downloader=fetch)
-        if not known:
+        if first_time:
             record.write_text(f"{pooch.file_hash(str(path))}  {path.name}\n")
     except requests.RequestException as error:
         status = getattr(error.response, "status_code", None)
@@ -101,6 +105,14 @@ def download(url: str, path: Path, sha256: str = "") -> Path:
     else:
         return path
     raise InputError(cause)
+
+
+def _published(url: str) -> str:
+    """The file's checksum in the SHA256SUMS of its folder, if its publisher keeps one there."""
+    folder, _, name = url.rpartition("/")
+    answer = requests.get(f"{folder}/SHA256SUMS", timeout=SILENCE)
+    listed = re.search(rf"(?m)^([0-9a-f]{{64}}) [ *](?:\./)?{re.escape(name)}\s*$", answer.text)
+    return listed[1] if listed else ""
 
 
 def _check_whole(path: Path) -> None:

@@ -23,7 +23,9 @@ TRANSCRIPTS = ["transcript", "mRNA", "lnc_RNA"]
 def read_gtf(path: Path, genome: str) -> Tables:
     """`genes`, `promoters` and `exons`, each as `chrom start end name`."""
     head = peek(path)
-    check_named_build(path, genome, " ".join(filter(is_comment, head.lines)))
+    check_named_build(
+        path, genome, " ".join(line if is_comment(line) else line.partition("\t")[0] for line in head.lines)
+    )
     body = Body(path, "\t", 1, 9)
     parts = [_records(part) for part in read_columns(body, len(COLUMNS) + 3, COLUMNS, quotes=False)]
     if not sum(map(len, parts)):

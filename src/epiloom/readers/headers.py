@@ -10,12 +10,18 @@ from epiloom.readers.text import Body, Head, peek
 from epiloom.support.problems import listed
 
 PROBE = re.compile(r"cg\d{8}(_\w+)?|ch\.\w+\.\d+\w*|rs\d+(_\w+)?", re.IGNORECASE)
-POSITION = r"^(?P<chrom>(?i:chr)?(?:\d{1,2}|[XYMxym]|MT)|chr[^:]+)[:_.\-](?P<pos>\d+)(?:[:_.\-](?P<end>\d+))?$"
+POSITIONS = (
+    r"^(?P<chrom>(?i:chr)?(?:\d{1,2}|[XYMxym]|MT)|(?i:chr)[^:]+)[:_.\-](?P<pos>\d+)(?:[:_.\-](?P<end>\d+))?$",
+    r"^(?P<chrom>[\w.|-]+):(?P<pos>\d+)(?:[:\-](?P<end>\d+))?$",  # any other name needs the colon
+)
 PROBE_NAMES = (
     "ilmnid", "probe", "probe_id", "probeid", "targetid", "id_ref", "composite_element_ref", "cpg", "cpg_id",
     "probe_name", "name", "id",
 )  # fmt: skip
 CHROM_NAMES = ("chrom", "chr", "chromosome", "seqnames", "cpg_chrm")
+RELATION_NAMES = (
+    "relation_to_ucsc_cpg_island", "relation_to_island", "island_relation", "cgiposition", "feature_type", "cgi",
+)  # fmt: skip
 MASK_NAMES = ("m_general", "mask_general", "mask", "masked")
 
 
@@ -30,9 +36,13 @@ def find(header: Sequence[str], names: Iterable[str]) -> int | None:
     return next((folded.index(name) for name in names if name in folded), None)
 
 
+def is_position(cell: str) -> bool:
+    return any(re.match(pattern, cell) for pattern in POSITIONS)
+
+
 def is_key(cell: str) -> bool:
     """Whether this reads as a probe's name or as a position, rather than as a number."""
-    return bool(PROBE.fullmatch(cell) or (re.match(POSITION, cell) and (":" in cell or cell[0].isalpha())))
+    return bool(PROBE.fullmatch(cell) or (is_position(cell) and (":" in cell or cell[0].isalpha())))
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ lazy import pyarrow as pa
 lazy import pyarrow.parquet as pq
 
 from epiloom.errors import InputError
-from epiloom.readers.headers import POSITION, Table, is_key, position_columns, probe_column, table_at
+from epiloom.readers.headers import Table, is_key, is_position, position_columns, probe_column, table_at
 from epiloom.readers.text import NO_NUMBER, Body, Head, estimate_lines, is_comment, lines, peek, split
 from epiloom.support.limits import MAX_SAMPLES
 from epiloom.support.problems import listed
@@ -46,7 +46,7 @@ class Layout:
     @property
     def has_positions(self) -> bool:
         keys = self.first_keys
-        return "pos" in self.keys or sum(bool(re.match(POSITION, key)) for key in keys) > len(keys) / 2
+        return "pos" in self.keys or sum(map(is_position, keys)) > len(keys) / 2
 
     def samples(self) -> list[str]:
         """All its samples. If they are rows, this reads the whole file."""

@@ -1,7 +1,7 @@
 """Manifests: Illumina's, the Zhou lab's, or any table of probes and positions."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,22 +13,20 @@ import pyarrow.compute as pc
 from epiloom.data import Array, Tables
 from epiloom.errors import InputError
 from epiloom.readers.arrays import KNOWN_PROBES, check_named_build
-from epiloom.readers.columns import chromosomes, encoded, positions, read_all, report_rows
+from epiloom.readers.columns import UNMAPPED, chromosomes, encoded, positions, read_all, report_rows, spellings
 from epiloom.readers.gtf import DOWNSTREAM, UPSTREAM
-from epiloom.readers.headers import MASK_NAMES, find, manifest_table, probe_column, table_at
+from epiloom.readers.headers import MASK_NAMES, RELATION_NAMES, find, manifest_table, probe_column, table_at
 from epiloom.readers.mask import flagged, stems
 from epiloom.readers.text import peek
 from epiloom.support.problems import Problems
 
-ANNOTATION = {
+ANNOTATION: dict[str, Sequence[str]] = {
     "gene": ["gene", "ucsc_refgene_name", "genesuniq", "genes", "gene_symbol", "gene_name"],
     "group": ["ucsc_refgene_group"],
     "to_tss": ["disttotss", "position_to_tss"],
     "island": ["ucsc_cpg_islands_name", "islands_name", "cgi_coordinate", "island"],
-    "relation": [
-        "relation_to_ucsc_cpg_island", "relation_to_island", "island_relation", "cgiposition", "feature_type", "cgi",
-    ],
-}  # fmt: skip
+    "relation": RELATION_NAMES,
+}
 RUN_GAP = 10_000  # probes with one label that lie further apart do not make one interval
 
 
@@ -40,6 +38,7 @@ class Manifest:
     pos: Array
     masked: Array | None
     features: Tables
+    spelling: dict[str, str]
 
     def rows(self, names: pa.Array) -> tuple[Array, Array]:
         """Each name's row or -1, and whether the manifest gives it several positions.
@@ -84,12 +83,12 @@ def read_manifest(path: Path, genome: str, ids: Path | None = None) -> Manifest:
     masked = flagged(path, table, shown["mask"], problems) if "mask" in shown else None
     problems.stop()
 
-    chrom = chromosomes(table["chrom"])
+    chrom = chromosomes(table["chrom"], UNMAPPED)
     chrom[pos + offset < 1 + offset] = np.nan
     probes = table["probe"].combine_chunks().fill_null("")
     pos = (pos + offset).astype(np.int32)
     _check_build(path, genome, probes, pos)
-    return Manifest(path.name, probes, chrom, pos, masked, _features(table, chrom, pos))
+    return Manifest(path.name, probes, chrom, pos, masked, _features(table, chrom, pos), spellings(table["chrom"]))
 
 
 def _named(table: pa.Table, first_line: int, ids: Path) -> pa.Table:

@@ -38,7 +38,11 @@ class Calls:
     methylated: Array | None = None
     coverage: Array | None = None
     beta: Array | None = None
-    keep: Array | None = None  # False for the rows that are not 5mC at a CpG
+    keep: Array | None = None  # False for rows that are of no use
+    # A text column. CG, CHG or CHH is kept if --context asks for it, and any other word is dropped and counted.
+    # Without it, or where it is empty, rows are CpGs unless the file's name or preamble says otherwise.
+    context: Any = None
+    haplotype: Any = None  # a text column of Total, hap1 and hap2, if the file tells them apart
     # For an array's raw signals, with `probe` and `beta`:
     intensity: Array | None = None  # methylated plus unmethylated
     detection: Array | None = None  # p-values; `beta` is NaN where they failed
@@ -66,6 +70,9 @@ class Given:
     partner: Path | None = None  # the second file of a pair. It may not exist
     files: Mapping[str, Path] = field(default_factory=dict)  # the run's own by option, such as manifest or cpg_sites
     detection_p: float | None = None  # if the user chose one
+    genome: str = ""
+    context: str = "CG"  # or CHG or CHH
+    haplotype: str | None = None  # hap1 or hap2; by default both together, or the only one that the file has
 
 
 @dataclass(frozen=True, kw_only=True)

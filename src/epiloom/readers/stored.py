@@ -1,6 +1,6 @@
 """A batch of samples' calls between the steps of ingest. N numbers a sample, and C is a checksum.
 
-sites/N.zip   what the sample's file was, and its positions by chromosome
+sites/N.zip   what the sample's file was, and its positions by group of chromosomes
 values/N.zip  its counts or betas
 values/C.zip  a list of probes, once for all the samples that share it
 
@@ -8,6 +8,7 @@ The cohort's CpGs are settled from the sites alone, so that one task need not be
 """
 
 import hashlib
+import re
 import zipfile
 from collections.abc import Iterable
 from contextlib import suppress
@@ -20,6 +21,7 @@ import pandas as pd
 import pyarrow as pa
 from pydantic import BaseModel
 
+from epiloom.chromosomes import LETTERS, ROMAN
 from epiloom.data import Array
 from epiloom.support import store
 from epiloom.support.outputs import joined
@@ -36,7 +38,11 @@ class About(BaseModel):
     known: bool = True  # every position is that of a CpG's C
     all_cytosines: bool = False  # not only those of CpGs
     rows: int = 0
-    pieces: dict[str, int] = {}  # by chromosome
+    chromosomes: dict[str, str] = {}  # the file's spelling of each, by its canonical name
+    chunks: dict[str, int] = {}  # by `group_of`
+    shift: int = 0  # to add to its positions, which turned out to count from 0
+    dropped: dict[str, int] = {}  # rows by their context or modification
+    spike_ins: dict[str, tuple[int, int]] = {}  # methylated and all reads, by kind
     probes: str = ""  # the checksum of its list
     measures: dict[str, Any] = {}  # what its reader measured, for QC
     signals: bool = False  # it has intensities
@@ -53,16 +59,20 @@ class Stored:
         """The sample's place in the sheet."""
         return int(self.sites.stem)
 
-    def chromosome(self, name: str, *fields: str) -> list[Array]:
-        """`pos` and any of `methylated`, `coverage` and `beta`, in order of position."""
+    def calls(self, group: str, chromosomes: pd.Index, *fields: str) -> list[Array]:
+        """Sorted keys, by these canonical names, and any of `methylated`, `coverage` and `beta`."""
 
-        def column(path: Path, field: str) -> Array:
+        def read(path: Path, *names: str) -> list[Array]:
             with np.load(path) as bundle:
-                return np.concatenate([bundle[member(name, piece, field)] for piece in range(self.about.pieces[name])])
+                chunks = range(self.about.chunks[group])
+                return [np.concatenate([bundle[member(group, chunk, name)] for chunk in chunks]) for name in names]
 
-        columns = [column(self.sites, "pos"), *(column(self.values, field) for field in fields)]
-        if (columns[0][1:] < columns[0][:-1]).any():
-            order = np.argsort(columns[0], kind="stable")
+        names, sizes, pos = read(self.sites, "names", "sizes", "pos")
+        keys = (chromosomes.get_indexer(names).astype(np.int64) << 32).repeat(sizes) + self.about.shift
+        keys += pos
+        columns = [keys, *(read(self.values, *fields) if fields else [])]
+        if (keys[1:] < keys[:-1]).any():
+            order = np.argsort(keys, kind="stable")
             return [each[order] for each in columns]
         return columns
 
@@ -86,8 +96,15 @@ def open_calls(sites: Iterable[Path], values: Iterable[Path] = ()) -> list[Store
     ]
 
 
-def member(chrom: str, piece: int, field: str) -> str:
-    return f"{chrom.encode().hex()}/{piece}/{field}.npy"
+def group_of(chrom: str) -> str:
+    """A chromosome is stored alone. Scaffolds, which may be many thousands, follow each other and are stored as one."""
+    if chrom in ROMAN or chrom in LETTERS or re.fullmatch(r"chr\d\d?[A-Z]?", chrom):
+        return chrom
+    return "numbered" if re.fullmatch(r"chr\d+", chrom) else "scaffolds"
+
+
+def member(group: str, chunk: int, field: str) -> str:
+    return f"{group}/{chunk}/{field}.npy"
 
 
 def save_probes(probes: pd.DataFrame, folder: Path) -> str:

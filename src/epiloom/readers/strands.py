@@ -1,8 +1,12 @@
-"""One site per CpG, from rows that may lie on either strand. All positions are sorted and of one chromosome."""
+"""One site per CpG, from rows that may lie on either strand.
 
-from collections.abc import Iterable
+Positions here are sorted keys: a chromosome's number above 32 bits of position.
+"""
+
+from collections.abc import Collection, Iterable
 
 import numpy as np
+import pandas as pd
 
 from epiloom.compiled import kernel
 from epiloom.data import Array
@@ -11,13 +15,28 @@ from epiloom.support.limits import MAX_READS
 KNOWN = 1 << 30  # in a position's support: some file says that it is a CpG's C
 
 
+def to_keys(chromosome: Array, pos: Array) -> Array:
+    keys = chromosome.astype(np.int64)
+    keys <<= 32
+    keys += pos
+    return keys
+
+
+def to_sites(keys: Collection[Array], chromosomes: pd.Index) -> pd.DataFrame:
+    """`chrom` and `pos` of these arrays of keys, one after another."""
+    narrow = np.min_scalar_type(-len(chromosomes) - 1)
+    codes = np.concatenate([np.empty(0, narrow), *((each >> 32).astype(narrow) for each in keys)])
+    pos = np.concatenate([np.empty(0, np.int32), *keys], dtype=np.int32, casting="unsafe")
+    return pd.DataFrame({"chrom": pd.Categorical.from_codes(codes, chromosomes), "pos": pos}, copy=False)
+
+
 def cpg_sites(samples: Iterable[tuple[Array, bool]]) -> Array:
     """The CpGs behind all samples' positions. Each sample says whether its positions are known to be the C.
 
     Elsewhere, adjacent positions are paired as C and G. In a longer run such as CGCG, the pairs that the most
     samples support win, and then the most pairs, so a stray row in one file cannot shift the cohort's CpG.
     """
-    pos, support = np.empty((2, 0), dtype=np.int32)
+    pos, support = np.empty(0, np.int64), np.empty(0, np.int32)
     for own, known in samples:
         pos, support = _merge(pos, support, own, KNOWN if known else 0)
     return pos[~_guanines(pos, support)]
@@ -41,7 +60,7 @@ def add_counts(rows: Array, methylated: Array, coverage: Array, counts: Array) -
 
 @kernel
 def _merge(pos: Array, support: Array, own: Array, flag: int) -> tuple[Array, Array]:
-    merged, total = np.empty(len(pos) + len(own), dtype=np.int32), np.empty(len(pos) + len(own), dtype=np.int32)
+    merged, total = np.empty(len(pos) + len(own), dtype=np.int64), np.empty(len(pos) + len(own), dtype=np.int32)
     i = j = n = 0
     while i < len(pos) or j < len(own):
         if j == len(own) or (i < len(pos) and pos[i] <= own[j]):

@@ -1,10 +1,12 @@
 """Each sample's checks: missing values, distance from its peers, duplicates and sex."""
 
 import hashlib
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
+from epiloom.chromosomes import canonical, sex_chromosomes
 from epiloom.data import Array, Block
 from epiloom.design import Design
 from epiloom.ingest.qc import signals
@@ -17,12 +19,13 @@ ROWS = 1000  # that are worked on at once, for a biobank's sake
 OUTLYING = 5  # robust standard deviations
 DUPLICATE = 0.25  # squared distance, against that of the third-nearest sample
 MORE_MISSING = 0.05
+MIN_CONVERSION, GOOD_CONVERSION = 0.9, 0.98
 
 
 def profiles(beta: Array) -> Array:
     """Samples by the most variable CpGs, centred, with missing values at the CpG's mean."""
-    strips = map(_centred, np.array_split(beta, 1 + len(beta) // ROWS))
-    spread = np.concatenate([np.einsum("ij,ij->i", strip, strip) for strip in strips])
+    chunks = map(_centred, np.array_split(beta, 1 + len(beta) // ROWS))
+    spread = np.concatenate([np.einsum("ij,ij->i", chunk, chunk) for chunk in chunks])
     return np.ascontiguousarray(_centred(beta[np.argsort(-spread, kind="stable")[:VARIABLE]]).T)
 
 
@@ -96,11 +99,13 @@ def _subjects(design: Design) -> Array:
 def predicted_sex(subset: Block) -> Array:
     """F, M or None for each sample, from its X chromosome."""
     chrom = subset.sites["chrom"]
-    on_x = np.flatnonzero(chrom == "chrX")
+    sex = sex_chromosomes(chrom.array.categories)
+    on_x = np.flatnonzero(chrom == sex.get("X"))
     with np.errstate(divide="ignore", invalid="ignore"):
         if subset.coverage is not None:
             # One copy gives half the reads of the autosomes.
-            autosomal = subset.coverage[~chrom.isin(["chrX", "chrY", "chrM"])]
+            mitochondria = [name for name in chrom.array.categories if canonical(name) == "chrM"]
+            autosomal = subset.coverage[~chrom.isin([*sex.values(), *mitochondria])]
             ratio = subset.coverage[on_x].sum(axis=0) / len(on_x) / (autosomal.sum(axis=0) / len(autosomal))
             enough, female, male = np.full(len(ratio), len(on_x) >= MIN_CPGS), ratio > 0.85, ratio < 0.65
         else:
@@ -113,7 +118,13 @@ def predicted_sex(subset: Block) -> Array:
 
 
 def check_samples(
-    subset: Block, beta: Array, profile: Array, missing: Array, design: Design, measured: pd.DataFrame | None = None
+    subset: Block,
+    beta: Array,
+    profile: Array,
+    missing: Array,
+    design: Design,
+    measured: pd.DataFrame | None = None,
+    spike_ins: Mapping[str, Mapping[str, float]] | None = None,
 ) -> pd.DataFrame:
     """A row per sample, whose `status` is pass, warning or excluded.
 
@@ -143,6 +154,13 @@ def check_samples(
         "nearly identical to another sample": twin >= 0,
         "sex differs from the sheet": sexes.notna().all(axis=1) & (sexes["sex"] != sexes["predicted_sex"]),
     }
+    table = table.assign(**{name: table["sample"].map(rates) for name, rates in (spike_ins or {}).items()})
+    if "conversion" in table:
+        warnings[f"conversion under {GOOD_CONVERSION:.0%}"] = table["conversion"] < GOOD_CONVERSION
+        if table["conversion"].median() > 0.2:  # or else lambda was methylated on purpose, as for TAPS
+            raw_exclusions = raw_exclusions | {"conversion failed": table["conversion"] < MIN_CONVERSION}
+    if "methylated_control" in table:
+        warnings["the methylated control reads too low"] = table["methylated_control"] < MIN_CONVERSION
     repeated, conflicting = np.zeros((2, len(names)), dtype=bool)
     for first, *others in copies(beta, design):
         table.loc[[first, *others], "duplicate_of"] = [names[others[0]], *[names[first]] * len(others)]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from epiloom.chromosomes import sex_chromosomes
 from epiloom.data import Array
 from epiloom.design import Design
 from epiloom.readers.idat.controls import MINIMUM
@@ -26,7 +27,8 @@ class Measurer:
     """Takes each sample's measures, which depend on no other sample."""
 
     def __init__(self, sites: pd.DataFrame, shown: Array) -> None:
-        on_x, on_y = ((sites["chrom"] == name).to_numpy() for name in ("chrX", "chrY"))
+        sex = sex_chromosomes(sites["chrom"].array.categories)
+        on_x, on_y = ((sites["chrom"] == sex.get(letter)).to_numpy() for letter in "XY")
         self.x, self.y, autosomal = (np.flatnonzero(shown & rows) for rows in (on_x, on_y, ~on_x & ~on_y))
         self.rows = autosomal if len(autosomal) else self.x
         self.snps: dict[str, pd.Series] = {}  # by list of probes: the SNPs' names, indexed by their rows
