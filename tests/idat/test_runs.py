@@ -107,7 +107,8 @@ def test_an_engine_that_asks_gets_intensities_by_sex_and_copy_number(tmp_path):
 @pytest.mark.parametrize("array", SIZES)
 def test_each_array_is_told_from_its_files(tmp_path, array):
     cohort = simulate.cohort(600, 1)
-    options = write_idats(cohort, tmp_path, array) | {"genome": "hg38", "phenotype": None, "baseline": None}
+    genome = "mm10" if array == "MM285" else "hg38"
+    options = write_idats(cohort, tmp_path, array) | {"genome": genome, "phenotype": None, "baseline": None}
     found, qc, beta = ingest(tmp_path / "work", options | {"covariates": ""})
     assert (found.run.array, qc["array"].item(), qc["status"].item()) == (array, array, "pass")
     assert np.nanmean(np.abs(beta.loc[cohort.sites["probe"]] - cohort.beta)) < 0.03

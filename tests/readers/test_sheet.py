@@ -35,6 +35,11 @@ def test_excels_encodings_give_the_same_letters(tmp_path, encoding):
     assert read_sheet(tmp_path / "s").columns == {"sample": ["José", "Müller"], "group": ["contrôle", "5 µg"]}
 
 
+def test_utf_8_is_not_taken_for_anything_else(tmp_path):
+    (tmp_path / "s").write_text("sample,x\na,\N{MINUS SIGN}0.5\nb,1\n", encoding="utf-8")
+    assert read_sheet(tmp_path / "s").columns["x"] == ["-0.5", "1"]
+
+
 def test_of_a_very_wide_sheet_the_named_and_wordy_columns_are_kept(tmp_path):
     header = ["sample", *(f"x{i}" for i in range(100_000)), "tissue"]
     (tmp_path / "s").write_text("\n".join(map(",".join, [header, ["a"] * len(header), ["b"] * len(header)])))

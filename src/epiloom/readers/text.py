@@ -31,7 +31,7 @@ NO_NUMBER = MISSING | {"-", "--", "none", "unknown", "nd", "n.d."}
 TOTALS = ("Total", "TOTAL", "total", "Grand Total")  # what a spreadsheet's last row is called
 CHUNK_BYTES = 4 * 2**20
 HEAD_ROWS, HEAD_LINES, HEAD_BYTES = 100, 10_000, 2 * 2**20
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]  # among all, short files are misjudged
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # the first that fits: tables have too few words to judge by
 DAMAGE: Any = (EOFError, OSError, isal_zlib.error, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile)
 # What lies beside the table in a zip file.
 LITTER = re.compile(r"(?i)(^|/)(__MACOSX/|\.|thumbs\.db$|desktop\.ini$)")
@@ -115,9 +115,9 @@ def _texts(path: Path, size: int, skip: int = 0) -> Iterator[tuple[str, int]]:
     if what := next((what for magic, what in UNREADABLE.items() if start.startswith(magic)), None):
         raise InputError(f"{path.name} is {what}.")
     whole = start if len(start) < HEAD_BYTES else start.rstrip(bytes(range(128, 256)))  # not half a character
-    match = charset_normalizer.from_bytes(whole, cp_isolation=ENCODINGS, threshold=1).best()
+    fitting = [match.encoding for match in charset_normalizer.from_bytes(whole, cp_isolation=ENCODINGS, threshold=100)]
     with _opened(path) as (raw, file):
-        stream = io.TextIOWrapper(file, match.encoding if match else "utf_8")
+        stream = io.TextIOWrapper(file, min(fitting, key=ENCODINGS.index, default="utf_8"))
         unpacked = 0
         for _ in range(skip):
             stream.readline()
