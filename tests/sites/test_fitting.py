@@ -70,10 +70,10 @@ def test_subjects_give_the_t_test_of_their_differences_or_means(phenotype, subje
 def test_an_extreme_dose_counts_less_and_leaves_the_slope_unbiased():
     design = design_of(np.random.default_rng(3), "dose", covariates="age")
     rows = np.array([design.x @ [1, 0.5, 2], np.arange(N) == N - 1], dtype=float)
-    bounded, plain = (Model(design, bounded=each).fit(rows) for each in (True, False))
-    assert bounded["effect"][0, 0] == pytest.approx(0.5)
-    shares = [(each["effect"][1, 0] / each["unit_se"][1, 0]) ** 2 for each in (bounded, plain)]
-    assert shares[0] < 0.35 < 0.9 < shares[1]
+    capped, plain = (Model(design, capped=each).fit(rows) for each in (True, False))
+    assert capped["effect"][0, 0] == pytest.approx(0.5)
+    shares = [(each["effect"][1, 0] / each["unit_se"][1, 0]) ** 2 for each in (capped, plain)]
+    assert shares[0] < 0.5 < 0.9 < shares[1]  # of the slope's variance
 
 
 @given(st.lists(st.sampled_from([1e-300, 1e-9, 0.001, 0.0011, 0.04, 0.3, 0.9, 1.0, np.nan]), max_size=40))

@@ -32,6 +32,7 @@ def epiloom_engine() -> Engine:
         contract=1,
         options=CoMethOptions,
         subjects=True,
+        interactions=True,
     )
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 lazy from pandas import DataFrame
 
-from epiloom import Engine, Needs, Options, Run, hookimpl
+from epiloom import Engine, InputError, Needs, Options, Run, hookimpl
 lazy from epiloom import Block, Design, Result, Tables
 lazy from epiloom_remedy.regions import fit, gather
 lazy from epiloom_remedy.report import report as summarise
@@ -31,11 +31,16 @@ def epiloom_engine() -> Engine:
         contract=1,
         options=RemedyOptions,
         subjects=True,
+        interactions=True,
     )
 
 
 @hookimpl
-def epiloom_plan(options: RemedyOptions) -> Needs:
+def epiloom_plan(design: Design, options: RemedyOptions) -> Needs:
+    if design.roles.interaction and options.method == "published":
+        raise InputError(
+            "--remedy.method published cannot test an interaction: its variance model has no main effects."
+        )
     return Needs(counts=options.method == "calibrated")
 
 

@@ -98,9 +98,10 @@ def _spread_tests(spread: Array, x: Array, tested: Array, design: Design) -> tup
     robust = regress(_log_link(spread, x), x, tested, design.subject)
     usable = (pooled.variance > NO_VARIANCE) & (robust.robust_se > 0)
     if design.levels:
-        members = (~np.isnan(spread) & (design.group == level) for level in range(len(design.levels)))
+        members = (~np.isnan(spread) & each for each in design.groups().values())
         sizes = np.column_stack([np.count_nonzero(subject_sums(each, design.subject), axis=1) for each in members])
-        usable &= np.minimum(sizes[:, :1], sizes[:, 1:]) >= MIN_GROUP
+        least = sizes.min(axis=1, keepdims=True) if design.roles.interaction else np.minimum(sizes[:, :1], sizes[:, 1:])
+        usable &= least >= MIN_GROUP
     effect, se = np.where(usable, [robust.effect, robust.robust_se], np.nan)
     df = np.maximum(pooled.df - len(tested) - 1, 1)  # a median ties one spread in each group to the others
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -112,22 +112,13 @@ def _effects(regions: pd.DataFrame, contrast: str) -> Plot:
 def _densities(top: Block, region: dict, design: Design) -> Plot:
     beta = top.beta(region["first"] + _evenly(region["stop"] - region["first"], MAX_CURVES))
     series = []
-    for name, members in _groups(design).items():
+    for name, members in design.groups().items():
         for values in beta[:, members]:
             if len(values := values[~np.isnan(values)]):
                 x, y = _density(values)
                 series.append(Series(name=name, mark="line", x=x.round(4), y=y.round(2)))
     title = f"{region['region']} ({region['class'] if region['significant'] else 'not significant'})"
     return Plot(title=title, x_label="Beta", y_label="Density", series=series)
-
-
-def _groups(design: Design) -> dict[str, Array]:
-    """The phenotype's levels, or the two halves of a continuous one."""
-    if design.levels:
-        return {level: design.group == i for i, level in enumerate(design.levels)}
-    values, name = design.phenotype[:, 0], design.contrasts[0]
-    cut = min(np.median(values), np.unique(values)[-2])
-    return {f"{name} ≤ {cut:g}": values <= cut, f"{name} > {cut:g}": values > cut}
 
 
 def _density(values: Array) -> tuple[Array, Array]:

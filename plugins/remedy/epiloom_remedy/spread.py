@@ -32,7 +32,14 @@ def spreads(m: Array, offsets: Array, x: Array, design: Design) -> tuple[Array, 
     _leave_out(missing, basis, residual, share)
     if design.subject is not None and len(m):
         share *= np.repeat(_subject_share(residual, offsets, basis, design.subject), np.diff(offsets), axis=0)
-    if design.levels:
+    if other := design.roles.interaction:
+        own = [
+            i < 1 + len(design.contrasts) or term in (design.roles.phenotype, other)
+            for i, term in enumerate(design.terms)
+        ]
+        crossed = design.levels and design.labels(other)
+        directions = np.array(list(design.groups().values()), float) if crossed else np.linalg.qr(design.x[:, own])[0].T
+    elif design.levels:
         directions = np.eye(len(design.levels))[:, design.group]
     else:
         directions = np.vstack([np.ones(len(x)), x[:, 1] - x[:, 1].mean()])

@@ -71,7 +71,7 @@ def learn(rows: Arrays, null: Arrays, luck: float, published: bool) -> Arrays:
 
 def table(block: Block, design: Design, learned: Arrays, published: bool, fdr: float) -> pd.DataFrame:
     """A row for each CpG and contrast."""
-    model, values, beta = Model(design, bounded=not published), m_values(block), betas(block)
+    model, values, beta = Model(design, capped=not published), m_values(block), betas(block)
     fit = testing.statistics(model, values)
     rows = _compact(fit, values)
     t, sd, df, p, q = np.empty((5, *rows["score"].shape))

@@ -11,11 +11,10 @@ import numpy as np
 lazy from scipy.sparse import csr_array
 
 from epiloom import Array, Arrays, Design
+from epiloom.stats.leverage import cap_exposure
 
 CHUNK = 2**15  # numbers worked on at a time, so that they stay in the processor's cache
 TINY = 1e-9
-# No sample carries more than this share of a slope, unless it lies within so many standard deviations of the mean.
-LARGEST_SHARE, EXTREME = 0.1, 3.0
 # What `Model.fit` returns, each rows by contrasts and NaN where the contrast cannot be estimated.
 FIELDS = (
     "effect",
@@ -94,7 +93,8 @@ class Carriers:
 class Model:
     """A design, ready to fit."""
 
-    def __init__(self, design: Design, paired: bool | None = None, bounded: bool = True) -> None:
+    def __init__(self, design: Design, paired: bool | None = None, capped: bool = True) -> None:
+        design = cap_exposure(design) if capped else design
         subject = design.subject
         self.paired = within_subjects(design) if paired is None else paired
         self.contrasts = len(design.contrasts)
@@ -106,8 +106,6 @@ class Model:
         self.subjects = Sums(subject) if related else None
         with np.errstate(divide="ignore", invalid="ignore"):
             whole = self._decompose(np.ones((1, x.shape[1])))
-            if bounded and not design.levels and self.contrasts == 1:
-                whole = self._bounded(whole)
             self.whole = replace(whole, shared=np.concatenate(whole.own), own=())
             self.carriers = self._carriers(self.whole)
 
@@ -170,24 +168,6 @@ class Model:
             basis = basis.extended(root * column, tested=i >= len(self.x) - self.contrasts)
         return basis
 
-    def _bounded(self, basis: Basis) -> Basis:
-        """Limit what one sample with an extreme dose can do, since its own variance cannot be known.
-
-        The phenotype gives way to a copy with its extremes drawn in, scaled so that the slope is still unbiased (an
-        instrumental variable). A phenotype without extremes stays as it is.
-        """
-        column, others = basis.own[-1], replace(basis, own=basis.own[:-1])
-        limit = np.sqrt(max(LARGEST_SHARE, EXTREME**2 / column.size))
-        if not np.abs(column).max() > limit:
-            return basis
-        for _ in range(50):
-            column = others.residual(column.clip(-limit, limit))
-            column /= np.linalg.norm(column)
-        phenotype, root = self.x[-1].copy(), np.ones(column.shape)
-        self.x[-1] = column[0]
-        self.x[-1] *= self._decompose(root).estimators[0][0] @ phenotype
-        return self._decompose(root)
-
     def _carriers(self, basis: Basis) -> list[Carriers]:
         if self.subjects is None:
             free = (basis.level > 0) - basis.level**2 - (basis.shared**2).sum(axis=0)
@@ -222,7 +202,7 @@ def within_subjects(design: Design) -> bool:
     if design.subject is None:
         return False
     sums = Sums(design.subject)
-    across, within = (Model(design, paired, bounded=False).whole.estimators for paired in (False, True))
+    across, within = (Model(design, paired).whole.estimators for paired in (False, True))
     return all(
         (b**2).sum() <= (a**2).sum() + (sums(a) ** 2).sum() + TINY * (a**2).sum()
         for a, b in zip(across, within, strict=True)

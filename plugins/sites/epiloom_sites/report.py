@@ -6,6 +6,7 @@ import pandas as pd
 from epiloom import Array, Arrays, Design, Result, Run, Tables
 from epiloom.plots import effect_label, genome_plots, median_inflation, qq_plot
 from epiloom.sections import Choice, Figure, Plot, Section, Series, Table, Text
+from epiloom.stats.leverage import capping_note
 from epiloom_sites import scan, shuffles
 from epiloom_sites.fitting import Model
 from epiloom_sites.options import SitesOptions
@@ -83,23 +84,20 @@ def _top(best: pd.DataFrame, beta: Array, design: Design, run: Run) -> list[Tabl
 
 
 def _samples(title: str, beta: Array, design: Design) -> Figure:
-    names, spans = np.array(design.samples), {}
-    if design.levels:
-        # Each group's samples stand side by side, so that none hides another.
-        group = design.group
-        x = (
-            group
-            + 0.2
-            + 0.6 * (pd.Series(group).groupby(group).cumcount().to_numpy() + 0.5) / np.bincount(group)[group]
-        )
-        sets = {level: group == i for i, level in enumerate(design.levels)}
-        spans = {level: (i, i + 1) for i, level in enumerate(design.levels)}
+    names, roles, spans = np.array(design.samples), design.roles, {}
+    axis, other = str(roles.phenotype), roles.interaction
+    if not design.levels:
+        x, sets = design.numbers(axis), design.parts(other, design.labels(other)) if other else {"": names == names}
+    elif other and not design.labels(other):
+        x, sets, axis = design.numbers(other), design.parts(axis, design.levels), other
     else:
-        x, sets = design.numbers(str(design.roles.phenotype)), {"": np.ones(len(beta), bool)}
+        x, sets = np.zeros(len(names)), design.groups()
+        for i, (name, members) in enumerate(sets.items()):  # side by side, so that no sample hides another
+            x[members], spans[name] = i + np.linspace(0.2, 0.8, members.sum()), (i, i + 1)
     return Plot(
         title=title,
         caption="Points are samples, as measured and before any adjustment.",
-        x_label=str(design.roles.phenotype),
+        x_label=axis,
         y_label="Methylation (beta)",
         series=[Series(name=name, x=x[each], y=beta[each], labels=names[each]) for name, each in sets.items()],
         x_spans=spans,
@@ -161,4 +159,4 @@ def _methods(design: Design, options: SitesOptions, run: Run) -> str:
     if others := shuffles.shuffled(design, Model(design), run.seed)[0]:
         which = "the regions' p-values" if options.published else "p-values"
         text += f" As the study is small, {which} were raised to the rate seen in {len(others)} shuffles of the labels."
-    return text
+    return text + ("" if options.published else capping_note(design))

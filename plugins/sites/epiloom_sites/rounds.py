@@ -9,7 +9,7 @@ from epiloom_sites.values import has_reads, m_values
 
 def survey(block: Block, design: Design, options: SitesOptions, run: Run) -> Arrays:
     model, values, reads = Model(design), m_values(block), has_reads(block)
-    parts = {"cpgs": cpgs.survey(Model(design, bounded=not options.published), values)}
+    parts = {"cpgs": cpgs.survey(Model(design, capped=not options.published), values)}
     if not scan.uses_ranks(reads, design):
         parts["windows"] = scan.survey(block, values, model, options, run)
     if not options.published and (others := shuffles.shuffled(design, model, run.seed)[0]):

@@ -29,7 +29,7 @@ def depth_groups(design: Design) -> Array:
     """Each sample's group, numbered from 0: the phenotype's levels, or bands of a continuous one."""
     if design.levels or not design.contrasts:
         return design.group if design.levels else np.zeros(len(design.x), dtype=np.int64)
-    values = design.phenotype[:, 0]
+    values = design.main[:, 0]
     bands = np.clip(len(values) // MIN_IN_BAND, 2, BANDS)
     rank = (np.searchsorted(np.sort(values), values) + np.searchsorted(np.sort(values), values, side="right")) / 2
     return np.unique((rank * bands // len(values)).astype(int), return_inverse=True)[1]
