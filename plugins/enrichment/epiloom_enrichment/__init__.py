@@ -32,7 +32,8 @@ def epiloom_engine() -> Engine:
 def epiloom_plan(options: EnrichmentOptions) -> Needs:
     if options.min_genes > options.max_genes:
         raise InputError("--enrichment.min_genes is above --enrichment.max_genes.")
-    return Needs(tables={"sites.tsv.gz": COLUMNS, "regions.tsv": [*COLUMNS, "n_cpgs"]}, genes=options.sets is not None)
+    tables = {"sites.tsv.gz": COLUMNS, "regions.tsv": [*COLUMNS, "n_cpgs"]}
+    return Needs(tables=tables, counts=True, genes=options.sets is not None)
 
 
 @hookimpl

@@ -72,7 +72,7 @@ class Context:
 
     def block(self, key: str) -> Block:
         """The CpGs and samples of a block that this engine may see."""
-        cohort, tests = self.cohort, self.job.kind in ("finder", "region-test")
+        cohort, tests = self.cohort, self.job.kind in ("finder", "region-test", "follow-up")
         block = store.load_block(self.work.folder / "blocks" / f"{key}.arrow", tests, **self._asked())
         if tests and (untested := block.sites["chrom"].isin(cohort.untested).to_numpy()).any():
             block = block.take(np.flatnonzero(~untested))
@@ -172,6 +172,6 @@ def open_context(name: str, work: Workspace) -> Context:
         design,
         check_options(engine, job.options),
         job.run(cohort),
-        open_files(engine, job.files, cohort.chromosomes),
+        open_files(engine, job.files, cohort.chromosomes, cohort.run.genome),
         work,
     )

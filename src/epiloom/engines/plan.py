@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from epiloom.design import Design, check_room
 from epiloom.engines import plugins
+from epiloom.engines.files import POSITIONS, check_tables, position_files
 from epiloom.engines.jobs import check_options, plan_job
 from epiloom.errors import InputError
 from epiloom.planning import addresses
@@ -13,7 +14,7 @@ from epiloom.planning.params import Params, options_of, snake
 from epiloom.planning.plan import close_plan, draft_plan, read_settings
 from epiloom.planning.run_plan import RunPlan
 from epiloom.planning.settings import Settings
-from epiloom.readers.downloads import is_url, pinned_path
+from epiloom.readers.downloads import is_url
 from epiloom.support.problems import Problems
 
 
@@ -42,19 +43,17 @@ def plan(
         if jobs[0].name == settings.finder and jobs[0].kind != "finder":
             problems.append(f"--finder {settings.finder} is a {jobs[0].kind}, not a region finder.")
     _connect(jobs, settings.finder, draft.adjusting)
+    for each in jobs:
+        if each.needs.positions and not draft.names_probes:
+            with problems.gathered():
+                each.files |= position_files(each.needs.positions, settings.genome, draft.files, settings.mirror)
     if draft.design and draft.adjusting and any(each.kind == "region-test" for each in jobs):
         with problems.gathered():
             check_room(draft.design, {each.name: len(each.needs.columns) for each in jobs if each.adjusts})
     if not staged:
         if is_url(settings.outdir):
             problems.append(f"--outdir {settings.outdir} is a URL, which only the Nextflow pipeline writes to.")
-        own = {f"{j.name}.{key}": file for j in jobs for key, file in j.files.items() if key not in j.public}
-        addresses.check_files(own, problems)
-        problems.stop()
-        for each in jobs:  # a download that fails should not cost a whole ingest
-            for key, file in each.public.items():
-                with problems.gathered():
-                    pinned_path(file, each.files[key])
+        _check_files(jobs, problems)
     problems.stop()
     return close_plan(draft, jobs, plugins.code_digest("epiloom"))
 
@@ -81,6 +80,20 @@ def _connect(jobs: list[Job], finder: str, adjusting: list[str]) -> None:
             job.adjusted_for = [each.name for each in jobs if each.adjusts and not (job.needs.last and each.needs.last)]
         if job.kind == "follow-up":
             job.follows = [each.name for each in jobs if each.kind not in ("finder", "follow-up")]
+            tests = [each.needs for each in jobs if each.kind == "region-test"]
+            if all(needs.regions or needs.large_tables for needs in tests):  # each lists all that it tested
+                job.needs = job.needs.model_copy(update={"genes": False})
+
+
+def _check_files(jobs: list[Job], problems: Problems) -> None:
+    """Now, since a failed download or a faulty table should not cost a whole run."""
+    for job in jobs:
+        own = {key: file for key, file in job.files.items() if key not in job.public and not key.startswith(POSITIONS)}
+        addresses.check_files({f"{job.name}.{key}": file for key, file in own.items()}, problems)
+    problems.stop()
+    for job in jobs:
+        with problems.gathered():
+            check_tables(plugins.load(job.name).engine, job.files)
 
 
 def _estimators(settings: Settings, planned: Mapping[str, Job], problems: Problems) -> list[str]:

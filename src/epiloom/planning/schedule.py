@@ -25,6 +25,7 @@ class Step:
     weight: float = 1  # the work in a byte of what it maps over, beside that in a byte of a block
     intact: bool = False  # a task gets all that an earlier one wrote, since its files refer to each other
     hook: str = ""  # without which an engine skips this step
+    need: str = ""  # likewise, a field of its `Needs`
     trains: bool = False  # a stored model replaces it
     group: str = ""  # steps of one group share a task if their input is small. An engine's is its name
     engine: str = ""
@@ -79,7 +80,8 @@ KINDS = {
         *APPLYING,
     ]),
     "follow-up": EngineKind("dmr", ["follow"], [
-        Step("follow", "engines.follow_ups:follow"),
+        Step("follow", "engines.follow_ups:count_genes", "blocks", reads=["annotation.zip"], need="genes"),
+        Step("follow", "engines.follow_ups:follow", reads=["{engine}/genes"]),
     ]),
 }  # fmt: skip
 
@@ -137,7 +139,8 @@ def _steps_of(job: Job) -> Iterator[Step]:
     common += [f"covariates/{name}.zip" for name in job.adjusted_for]
     common += [f"results/{name}/{table}" for table in job.needs.tables for name in job.follows]
     for step in kind.steps:
-        if step.hook in ["", *job.hooks] and not (step.trains and job.stored):
+        wanted = step.hook in ["", *job.hooks] and (not step.need or getattr(job.needs, step.need))
+        if wanted and not (step.trains and job.stored):
             yield replace(
                 step,
                 round="factors" if step.round == "covariates" and job.needs.last else step.round,

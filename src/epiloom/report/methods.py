@@ -14,7 +14,9 @@ def methods(study: Study) -> list[str]:
         paragraphs.append(_design(study))
     for finding in study.findings:
         job = finding.job
-        paragraphs.append(f"{job.name} {job.version}{_cite(study, job.citation)}: {finding.methods or job.description}")
+        text = f"{job.name} {job.version}{_cite(study, job.citation)}: {finding.methods or job.description}"
+        credit = "; ".join(file.credit for file in job.public.values())
+        paragraphs.append(text + f" It used {credit}." * bool(credit))
     if len(study.tests) > 1:
         paragraphs.append("Significant regions of one contrast that shared a base were joined into consensus loci.")
     return paragraphs
