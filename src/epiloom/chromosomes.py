@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
+CACHED = 2**18  # names; every sample of a draft genome has the same many scaffolds
 HUMAN_BUILDS = ("hg18", "hg19", "hg38")
 UNITS = ["", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"]
 ROMAN = {f"chr{'X' * (number // 10)}{UNITS[number % 10]}": number for number in range(1, 40)}
@@ -24,7 +25,7 @@ SPIKE_INS = {
 ANY_SPIKE_IN = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in SPIKE_INS.items()), re.IGNORECASE)
 
 
-@lru_cache(2**18)
+@lru_cache(CACHED)
 def canonical(name: str) -> str:
     """`chr1` for 1, Chr01 and NC_000001.11; `chrM` for MT; `chr2L` and `chrIV` alike. Scaffolds keep their names."""
     bare = name.strip().upper().removeprefix("CHR")
@@ -37,18 +38,20 @@ def canonical(name: str) -> str:
 
 def genome_order(names: Iterable[str]) -> list[str]:
     """Distinct names: autosomes by number, then X, Y, Z, W, M and the scaffolds."""
-    distinct = set(names)
-    x_is_ten = _x_is_ten(distinct)
+    ranks = {name: _rank(name) for name in names}
+    if _x_is_ten(ranks):
+        ranks |= {name: (0, 10, "chrX", name) for name in ranks if canonical(name) == "chrX"}
+    return sorted(ranks, key=ranks.__getitem__)
 
-    def rank(name: str) -> tuple[int, int, str, str]:
-        own = canonical(name)
-        if number := re.fullmatch(r"chr(\d+)|chr(\d\d?)[A-Z]", own):
-            return 0, int(number[1] or number[2]), own, name
-        if own in ROMAN and (x_is_ten or own != "chrX"):
-            return 0, ROMAN[own], own, name
-        return (1, LETTERS.index(own), own, name) if own in LETTERS else (2, 0, own, name)
 
-    return sorted(distinct, key=rank)
+@lru_cache(CACHED)
+def _rank(name: str) -> tuple[int, int, str, str]:
+    own = canonical(name)
+    if number := re.fullmatch(r"chr(\d+)|chr(\d\d?)[A-Z]", own):
+        return 0, int(number[1] or number[2]), own, name
+    if own in LETTERS:
+        return 1, LETTERS.index(own), own, name
+    return (0, ROMAN[own], own, name) if own in ROMAN else (2, 0, own, name)
 
 
 def sex_chromosomes(names: Iterable[str]) -> dict[str, str]:
@@ -60,9 +63,10 @@ def sex_chromosomes(names: Iterable[str]) -> dict[str, str]:
 
 def _x_is_ten(names: Iterable[str]) -> bool:
     """As in yeast and the stickleback. The worm's Roman numbers stop at V, and its X is a sex chromosome."""
-    return any(ROMAN.get(canonical(name), 0) not in (*range(6), 10) for name in names)
+    return any(ROMAN[name] > 5 for name in set(map(canonical, names)).intersection(ROMAN) - {"chrX"})
 
 
+@lru_cache(CACHED)
 def spike_in(name: str) -> str | None:
     """`lambda`, `pUC19` or `other`, if this is DNA that was added to the sample as a control."""
     return match.lastgroup if (match := ANY_SPIKE_IN.search(name)) else None

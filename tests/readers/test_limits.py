@@ -1,10 +1,14 @@
 """Small files that unpack to gigabytes, read by a process that may not have the memory for them."""
 
 import gzip
+import resource
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+
+from epiloom import simulate
 
 # The cap is set after the imports, which reserve address space in proportion to the machine's cores.
 READ = """
@@ -41,3 +45,14 @@ def test_four_gigabytes_of_one_line_are_refused(tmp_path, read, start, repeated)
     (tmp_path / "a.gz").write_bytes(gzip.compress(start) + member * 1000)
     done = subprocess.run([sys.executable, "-c", READ.format(read), tmp_path / "a.gz"], capture_output=True, text=True)
     assert "which is the limit" in done.stdout, done.stderr
+
+
+def test_a_failed_write_names_the_path(tmp_path):
+    options = simulate.cohort(3000, 12).write(tmp_path) | {"engines": "none", "outdir": tmp_path / "out"}
+    done = subprocess.run(
+        [Path(sys.executable).with_name("epiloom"), "run", *(f"--{key}={value}" for key, value in options.items())],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000)),
+        capture_output=True,
+        text=True,
+    )
+    assert str(tmp_path / "out") in done.stderr and "could not be written (File too large)" in done.stderr

@@ -12,7 +12,7 @@ from epiloom_methylseg.model import label
 from epiloom_methylseg.naming import plurality_names
 from epiloom_methylseg.recipe import Recipe
 from epiloom_methylseg.runs import MIN_RAW_CPGS, Runs, Segmented, after_gaps
-from epiloom_methylseg.states import PMD, SEX_CHROMOSOMES
+from epiloom_methylseg.states import PMD
 from epiloom_methylseg.track import HIGHS, LOWS, Track, tracks
 
 HOLDING, FIDELITY = 20_000, 0.8  # of the continuous-time HMM: bp in a state, and its chance of emitting its label
@@ -34,12 +34,12 @@ def find_domains(sample: Sample, recipe: Recipe, male: bool) -> tuple[Arrays, fl
     domains, autosomal = {}, np.zeros(2)  # CpGs in unmethylated islands, and all
     inside = total = megabases = 0.0
     for track in tracks(sample, recipe):
-        if male and track.chrom not in SEX_CHROMOSOMES:
+        if male and not track.sex:
             autosomal += island_cpgs(track), len(track)
-        elif male and track.chrom == "chrX":  # the sheet may be wrong, or he may have two: their islands tell
+        elif male and track.sex == "X":  # the sheet may be wrong, or he may have two: their islands tell
             male = island_cpgs(track) * autosomal[1] >= 0.4 * autosomal[0] * len(track)
         # An inactive X is partly methylated from end to end, and a female's Y probes read as noise.
-        if male or track.chrom not in SEX_CHROMOSOMES:
+        if male or not track.sex:
             domains[track.chrom], weights = in_domain(track, recipe), vote_weights(track, recipe)
             inside += weights[_in_pmd(track, domains[track.chrom], recipe)].sum()
             total += weights.sum()

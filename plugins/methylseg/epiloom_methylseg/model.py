@@ -7,6 +7,7 @@ from math import ceil
 import numpy as np
 
 from epiloom import Array, Arrays, InputError, Model, Sample
+from epiloom.chromosomes import canonical
 from epiloom.intervals import chromosome_rows
 from epiloom_methylseg import MethylSegOptions
 from epiloom_methylseg.clusters import fit_clusters, nearest_cluster, sums_by_label
@@ -29,7 +30,8 @@ def pool(sample: Sample, n_samples: int, options: MethylSegOptions, seed: int) -
     if not options.layout and sparseness(sample, recipe) > 0.5:
         recipe = make_recipe(options, "sparse")
     chromosomes = chromosome_rows(sample.sites)
-    autosomes = [chrom for chrom in chromosomes if chrom.removeprefix("chr").isdecimal()] or list(chromosomes)
+    numbered = [chrom for chrom in chromosomes if canonical(chrom).removeprefix("chr").isdecimal()]
+    autosomes = numbered or list(chromosomes)
     rng, drawn = None, []
     for chrom in autosomes:
         if len(track := read_track(sample, chrom, chromosomes[chrom], recipe)):

@@ -16,7 +16,7 @@ from epiloom_methylseg.features import chunks, feature_names
 from epiloom_methylseg.model import recipe_of
 from epiloom_methylseg.recipe import Recipe
 from epiloom_methylseg.runs import Runs, Segmented, after_gaps, concatenate
-from epiloom_methylseg.states import COLOURS, NAMES, PMD, SEX_CHROMOSOMES
+from epiloom_methylseg.states import COLOURS, NAMES, PMD
 from epiloom_methylseg.track import sparseness
 
 RGB = [",".join(map(str, bytes.fromhex(COLOURS[name][1:]))) for name in NAMES]
@@ -40,7 +40,7 @@ def segment_sample(sample: Sample, model: Model, design: Design, options: Methyl
         track, chrom = each.track, each.track.chrom
         n_cpgs += len(track)
         parts["raw"][chrom], parts["cleaned"][chrom] = each.raw, each.cleaned
-        if chrom not in SEX_CHROMOSOMES:  # there, PMDs would follow the samples' sex
+        if not track.sex:  # there, PMDs would follow the samples' sex
             pmds = {name: each.cleaned[name][each.cleaned["state"] == PMD] for name in ("start", "end")}
             parts["pmds"][chrom], parts["bins"][chrom] = pmds, bin_means(track, pmds)
             if design.roles.subject:

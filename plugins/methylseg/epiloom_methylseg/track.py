@@ -1,11 +1,12 @@
 """Stage 1: the CpGs of one chromosome that pass the filters."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from epiloom import Array, Sample
+from epiloom.chromosomes import sex_chromosomes
 from epiloom.compiled import kernel
 from epiloom.intervals import chromosome_rows
 from epiloom_methylseg.recipe import Recipe
@@ -21,6 +22,7 @@ class Track:
     beta: Array
     reads: Array | None
     totals: Array  # running sums, from a row of zeros: BETA, SQUARES, HIGHS, LOWS
+    sex: str = ""  # X or Y, on a sex chromosome
 
     def __len__(self) -> int:
         return len(self.pos)
@@ -28,9 +30,10 @@ class Track:
 
 def tracks(sample: Sample, recipe: Recipe) -> Iterator[Track]:
     """One at a time, so that a whole genome costs the memory of its longest chromosome."""
+    letters = {name: letter for letter, name in sex_chromosomes(sample.sites["chrom"].array.categories).items()}
     for chrom, rows in chromosome_rows(sample.sites).items():
         if len(track := read_track(sample, chrom, rows, recipe)):
-            yield track
+            yield replace(track, sex=letters.get(chrom, ""))
 
 
 def read_track(sample: Sample, chrom: str, rows: slice, recipe: Recipe) -> Track:

@@ -102,14 +102,14 @@ def _write(positions: ZipFile, fields: ZipFile, held: list[pd.DataFrame], about:
     if not held:
         return
     chrom = pd.api.types.union_categoricals([batch["chrom"].array for batch in held])
-    chrom = chrom.reorder_categories(genome_order(chrom.categories))
+    chrom = chrom.reorder_categories(genome_order(chrom.categories.tolist()))
     columns = {field: np.concatenate([batch[field] for batch in held]) for field in held[0] if field != "chrom"}
     held.clear()
     if (chrom.codes[1:] < chrom.codes[:-1]).any():
         order = np.argsort(chrom.codes, kind="stable")
         columns = {field: column[order] for field, column in columns.items()}
     counts, first = np.bincount(chrom.codes, minlength=len(chrom.categories)).tolist(), 0
-    present = [(name, count) for name, count in zip(chrom.categories, counts, strict=True) if count]
+    present = [(name, count) for name, count in zip(chrom.categories.tolist(), counts, strict=True) if count]
     for group, members in groupby(present, lambda each: group_of(each[0])):
         names, sizes = map(np.array, zip(*members, strict=True))
         chunk, rows = about.chunks.get(group, 0), slice(first, first + sizes.sum())

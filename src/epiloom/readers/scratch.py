@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from epiloom.compiled import kernel
 from epiloom.data import Array
+from epiloom.support.paths import writing
 
 MAPPED = 2**29  # bytes. Mapping is quickest, but scattered rows bring all of a file into a task's memory
 FILE_BYTES = 10**9
@@ -37,8 +38,9 @@ class Scratch:
             path = self.folder / f"{self.size:015}.raw"
             self.files[self.size] = path.open("w+b") if self.shared else tempfile.TemporaryFile(dir=self.folder)  # noqa: SIM115
         file = self.files[max(self.files)]
-        file.write(np.ascontiguousarray(values, np.float32).data)
-        file.flush()
+        with writing(self.folder):
+            file.write(np.ascontiguousarray(values, np.float32).data)
+            file.flush()
         self.size += values.size
 
     def read(self, starts: Array, length: int) -> Array:

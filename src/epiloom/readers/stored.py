@@ -13,6 +13,7 @@ import zipfile
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -21,7 +22,7 @@ import pandas as pd
 import pyarrow as pa
 from pydantic import BaseModel
 
-from epiloom.chromosomes import LETTERS, ROMAN
+from epiloom.chromosomes import CACHED, LETTERS, ROMAN
 from epiloom.data import Array
 from epiloom.support import store
 from epiloom.support.outputs import joined
@@ -96,6 +97,7 @@ def open_calls(sites: Iterable[Path], values: Iterable[Path] = ()) -> list[Store
     ]
 
 
+@lru_cache(CACHED)
 def group_of(chrom: str) -> str:
     """A chromosome is stored alone. Scaffolds, which may be many thousands, follow each other and are stored as one."""
     if chrom in ROMAN or chrom in LETTERS or re.fullmatch(r"chr\d\d?[A-Z]?", chrom):

@@ -14,6 +14,7 @@ from epiloom.runtime.loop import log, run_steps
 from epiloom.runtime.progress import Progress, silent
 from epiloom.runtime.publish import staging
 from epiloom.support.parallel import cores
+from epiloom.support.paths import writing
 from epiloom.support.workspace import Workspace
 
 
@@ -38,7 +39,7 @@ def run_params(given: params.Params, progress: Progress = silent) -> Finished:
     log.setLevel("DEBUG" if planned.settings.verbose else "NOTSET")
     outdir = Path(planned.settings.outdir)
     # Our threads are the parallelism; BLAS's own would change the last bits.
-    with staging(outdir, planned.outputs) as folder, threadpool_limits(1):
+    with writing(outdir), staging(outdir, planned.outputs) as folder, threadpool_limits(1):
         run_steps(planned.steps(), workspace(planned, folder), planned.settings.threads or cores(), progress)
         return Finished(outdir, json.loads((folder / "summary.json").read_bytes())["summary"])
 
