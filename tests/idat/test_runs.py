@@ -114,7 +114,7 @@ def test_each_array_is_told_from_its_files(tmp_path, array):
     assert np.nanmean(np.abs(beta.loc[cohort.sites["probe"]] - cohort.beta)) < 0.03
     del options["manifest"], options["mask"]
     with pytest.raises(InputError, match=rf"mirror has no \S*/{array}.ordering.tsv.gz"):
-        planned(options, covariates="")
+        planned(options, genome="mm10" if array == "MM285" else "hg38", covariates="")
 
 
 def two_arrays(folder, second):

@@ -31,7 +31,8 @@ def read(plan: Plan, files: Mapping[str, str], out: Path, threads: int) -> list[
     column = {name: i for i, name in enumerate(plan.sheet.samples)}
     for folder in FOLDERS:
         (out / folder).mkdir(parents=True, exist_ok=True)
-    references = {option: Path(address) for option, address in plan.files.items()} | fetch(plan)
+    references = {option: Path(address) for option, address in plan.files.items()}
+    references |= fetch(plan, ["manifest", "manifest_ids", "addresses"])  # a task is not given the others
 
     def read_one(sample: str) -> None:
         file, sites, values = Path(files[sample]), *(out / each / f"{column[sample]:05}.zip" for each in FOLDERS)

@@ -79,7 +79,11 @@ def lay_out(plan: Plan, draft: Cohort, merged: Path, targets: Path, tallies: Seq
         if plan.tests_regions or plan.screens or plan.estimates or not kept.any():
             _note_coverage(plan, cohort, keep_sites(sites, shown), used[shown])
         common = kept if plan.screens or plan.estimates else used
-        kept = np.ones_like(kept) if plan.settings.export or (plan.masked and not cohort.run.counts) else common
+        kept = (
+            np.ones_like(kept)
+            if plan.settings.export or ((plan.masked or plan.signals) and not cohort.run.counts)
+            else common
+        )
         marks = {"tested": used[kept], "common": common[kept]}
         parts = _save_parts(plan, cohort, keep_sites(sites, kept), marks, store.load(targets), out)
     chosen = qc.subset(sites := keep_sites(sites, checked))

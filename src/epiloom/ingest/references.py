@@ -1,6 +1,6 @@
 """What is read beside the measurements: the manifest, the mask, genes, islands and the intervals to test."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -71,11 +71,11 @@ def note_small_contigs(plan: Plan, cohort: Cohort, sites: pd.DataFrame) -> None:
         cohort.leave_out("contigs", reason, list(small))
 
 
-def fetch(plan: Plan) -> dict[str, Path]:
-    """The reference files by option, with the public ones downloaded. A second array's are `mask_2` and so on."""
+def fetch(plan: Plan, kinds: Sequence[str] = OPTIONS) -> dict[str, Path]:
+    """The reference files by option, with the public ones downloaded. Further arrays' are `arrays/2.mask` and so on."""
     problems, paths = Problems(), {}
-    for kind in OPTIONS:
-        for option in (each for each in plan.files if each.rstrip("_0123456789") == kind):
+    for kind in kinds:
+        for option in (each for each in plan.files if each.rpartition(".")[2] == kind):
             with problems.gathered():
                 paths[option] = local_path(kind, plan.files[option])
     problems.stop()
@@ -94,7 +94,7 @@ def read_references(plan: Plan, cohort: Cohort, paths: dict[str, Path] | None = 
 
     manifest = read("manifest", lambda path, genome: read_manifest(path, genome, files.get("manifest_ids")))
     mask = read("mask", read_mask)
-    other_masks = {path.name: read(option, read_mask) for option, path in files.items() if option.startswith("mask_")}
+    other_masks = {path.name: read(option, read_mask) for option, path in files.items() if option.endswith(".mask")}
     genes, islands = read("gtf", read_gtf), read("islands", _read_intervals)
     option = "regions" if settings.regions else "within"
     targets = read(option, _read_intervals)

@@ -117,7 +117,7 @@ def checksums(folder: Path, threads: int) -> dict[str, str]:
 def save_block(path: Path, block: Block, detection: Array | None = None, **marks: Array) -> None:
     """`tested` marks the rows that region tests take, and `common` those that other engines do.
 
-    Other rows are there for --export, as `detection` is, or for an engine that asks for masked probes.
+    Other rows are there for --export, as `detection` is, or for an engine that asks for masked probes or signals.
     """
     matrices = {
         "values": block.values,
@@ -139,7 +139,7 @@ def load_block(path: Path, only_tested: bool = False, masked: bool = False, sign
     sites, table, meta = _load_sites(path)
     matrix = partial(_matrix, table)
     shown = np.ones(len(sites), bool) if masked or "masked" not in sites else ~sites.pop("masked").to_numpy()
-    if not masked and (mark := "tested" if only_tested else "common") in table.column_names:
+    if not (masked or signals) and (mark := "tested" if only_tested else "common") in table.column_names:
         shown &= np.asarray(table[mark])
     intensity = matrix("intensity") if signals else None
     block = Block(sites, matrix("values"), meta["scale"], meta["clip"], matrix("coverage"), intensity=intensity)
