@@ -66,7 +66,7 @@ def test_each_step_gives_what_sesame_gives(reference_data, folder, answers):
                 "beta": everything.beta,
                 "masked": np.isnan(load(folder / f"{sample}_Grn.idat.gz", folder / "manifest.csv.gz").beta),
             },
-            rows.probes.to_pylist(),
+            rows.probes.tolist(),
         ).loc[expected["probe"]]
         assert found["channel"].tolist() == expected["channel"].tolist()
         assert (found["masked"] | found.index.isin(quality)).tolist() == expected["masked"].astype(bool).tolist()
@@ -109,7 +109,7 @@ def test_the_simulated_betas_come_back(tmp_path):
     cohort = simulate.cohort(3000, 2, missing=0.01)
     options = write_idats(cohort, tmp_path, compress=True)
     calls = load(min(tmp_path.glob("*_Grn.idat.gz")), Path(options["manifest"]))
-    found = pd.Series(calls.beta, calls.probe.to_pylist())[cohort.sites["probe"]].to_numpy()
+    found = pd.Series(calls.beta, calls.probe.tolist())[cohort.sites["probe"]].to_numpy()
     present = ~np.isnan(cohort.beta[:, 0])
     assert np.abs(found - cohort.beta[:, 0])[present].mean() < 0.02
     assert np.isnan(found[~present]).mean() > 0.75
@@ -146,7 +146,7 @@ def test_a_probe_without_beads_has_no_value(pairs):
     beads = np.where(idat.addresses == known.a[0], 0, idat.beads)
     write_idat(green, idat.addresses, idat.means, beads, idat.slide, idat.position)
     calls = load(green, manifest)
-    row = calls.probe.index(known.probes[0]).as_py()
+    row = calls.probe.tolist().index(known.probes[0].as_py())
     assert np.isnan([calls.beta[row], calls.intensity[row]]).all()
 
 

@@ -1,6 +1,6 @@
 """What is read beside the measurements: the manifest, the mask, genes, islands and the intervals to test."""
 
-from collections.abc import Callable, Sequence, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any

@@ -46,7 +46,7 @@ class Addresses:
 class Rows:
     """The rows of a file that hold the probes and controls, for those whose addresses it has."""
 
-    probes: pa.Array  # type I first
+    probes: pd.Series  # type I first
     type1: Array  # two rows: the methylated and the unmethylated
     type2: Array
     red: Array
@@ -100,7 +100,7 @@ def find_rows(manifest: Addresses, addresses: Array) -> Rows:
     type1, type2 = np.flatnonzero((a >= 0) & (b >= 0)), np.flatnonzero((a >= 0) & (manifest.b <= 0))
     controls = manifest.controls.assign(row=control)[control >= 0].drop_duplicates("row")
     return Rows(
-        probes=manifest.probes.take(np.append(type1, type2)),
+        probes=manifest.probes.take(np.append(type1, type2)).to_pandas(),
         type1=np.array([b[type1], a[type1]]),
         type2=a[type2],
         red=manifest.red[type1],
