@@ -29,7 +29,9 @@ def read_tables(path: Path) -> Tables:
     elif ".gmt" in name:
         tables = {"": _gene_sets(path)}
     elif zipfile.is_zipfile(path) and not name.endswith(".zip"):
-        tables = {title: _table(rows, f"{path.name} ({title})") for title, rows in worksheets(path).items()}
+        tables = {
+            title: _table(rows, f"{path.name} ({title})", ragged=True) for title, rows in worksheets(path).items()
+        }
     else:
         delimiter = peek(path).delimiter
         tables = {"": _table([split(line, delimiter) for line in lines(path)], path.name)}
@@ -41,8 +43,11 @@ def read_tables(path: Path) -> Tables:
     return tables
 
 
-def _table(cells: Rows, name: str) -> pd.DataFrame:
-    """Titles and comments are passed over. The index is each row's number in the file."""
+def _table(cells: Rows, name: str, ragged: bool = False) -> pd.DataFrame:
+    """Titles and comments are passed over. The index is each row's number in the file.
+
+    A worksheet may be `ragged`: no delimiter can have moved its cells, so those beyond the header are only notes.
+    """
     rows = {number: row for number, row in enumerate(map(trimmed, cells), 1) if row}
     data = {number: row for number, row in rows.items() if not is_comment(row[0])}
     width = max(map(len, data.values()), default=0)
@@ -53,7 +58,9 @@ def _table(cells: Rows, name: str) -> pd.DataFrame:
         first -= 1  # the header is written as a comment, as in a BED file
     header = [rows[first][0].lstrip("# "), *rows[first][1:]]
     body = {number: row for number, row in data.items() if number > first}
-    if 2 * sum(len(row) == len(header) + 1 for row in body.values()) > len(body):
+    if ragged:
+        header += [""] * (width - len(header))
+    elif 2 * sum(len(row) == len(header) + 1 for row in body.values()) > len(body):
         header = ["", *header]  # R's write.table gives no name to the column of row names
     for number, row in body.items():
         if len(row) > len(header):
