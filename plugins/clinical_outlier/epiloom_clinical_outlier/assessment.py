@@ -15,6 +15,7 @@ from epiloom_clinical_outlier.scores import Person, Scores, score_person
 from epiloom_clinical_outlier.sexes import read_sex
 from epiloom_clinical_outlier.shifts import MIDDLE, measure_shift
 
+SHIFT_PROBES = 20_000  # at most
 MIN_FOR_COMMON_CHANGE = 3  # chromosomes
 # Few controls cannot give a tiny p. But a call is no chance if it is this large, in beta and in multiples of both its
 # own spread and that of a typical locus.
@@ -38,7 +39,8 @@ def assess(reference: Reference, keys: Array, beta: Array, stated: Person, optio
     person = Person(stated.age, guards.scored_sex(stated.female, read), stated.member)
     scores = score_person(reference, keys, beta, person)
     outside = ~reference.panel.covers(scores.key)
-    shift = measure_shift(scores.beta[outside], scores.expected[outside])
+    rows = np.flatnonzero(outside)[:: 1 + len(outside) // SHIFT_PROBES]
+    shift = measure_shift(scores.beta[rows], scores.expected(rows))
     # A control's own shift is part of the reference ranges.
     corrected = shift.stands_out(reference.shift_sd) and not person.member
     if corrected:

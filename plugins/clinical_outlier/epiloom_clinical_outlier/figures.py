@@ -59,4 +59,8 @@ def adjustment(called: pd.DataFrame, reference: Reference) -> Section:
 
 
 def _clustered(z: Array) -> Array:
-    return leaves_list(linkage(np.clip(np.nan_to_num(z), -LIMIT, LIMIT), "ward")) if len(z) > 1 else np.arange(len(z))
+    return (
+        leaves_list(linkage(np.clip(np.nan_to_num(z), -LIMIT, LIMIT), "ward"))
+        if min(z.shape) > 1
+        else np.arange(len(z))
+    )

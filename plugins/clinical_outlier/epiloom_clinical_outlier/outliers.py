@@ -18,19 +18,19 @@ def probe_table(scores: Scores, rows: Array, kind: str, sites: pd.DataFrame) -> 
     keys = scores.key[rows]
     names = {"probe": sites["probe"].array.take(scores.row[rows])} if "probe" in sites else {}
     values = {
-        "beta": scores.beta,
-        "expected_beta": scores.expected,
-        "z": scores.z(kind),
-        **{f"z_{name}": scores.z(name) for name in ("unadjusted", "adjusted", "regularised")},
+        "beta": scores.beta[rows],
+        "expected_beta": scores.expected(rows),
+        "z": scores.z(kind, rows),
+        **{f"z_{name}": scores.z(name, rows) for name in ("unadjusted", "adjusted", "regularised")},
     }
-    rounded = {name: column[rows].astype(np.float64).round(4) for name, column in values.items()}
+    rounded = {name: column.astype(np.float64).round(4) for name, column in values.items()}
     return pd.DataFrame({**names, "chrom": chromosomes(keys), "pos": positions(keys), **rounded})
 
 
 def outlier_regions(scores: Scores, kind: str) -> pd.DataFrame:
     z = scores.z(kind)
     rows = np.flatnonzero(np.abs(z) > OUTLIER)
-    keys, z, delta = scores.key[rows], z[rows].astype(np.float64), scores.beta[rows] - scores.expected[rows]
+    keys, z, delta = scores.key[rows], z[rows].astype(np.float64), scores.beta[rows] - scores.expected(rows)
     apart = (np.diff(keys) > REGION_GAP) | (np.diff(rows) > 2) | (np.diff(np.sign(z)) != 0)
     run = np.concatenate([[0], np.cumsum(apart)])[: len(rows)].astype(np.int64)
     size = np.bincount(run)

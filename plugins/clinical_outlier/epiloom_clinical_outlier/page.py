@@ -190,8 +190,9 @@ def _regions(record: dict[str, Any]) -> Section:
         )
     ]
     text = (
-        f"{record['outlier_fraction']:.2%} of probes lie beyond 3 in absolute z. They form {len(regions):,} region(s)"
-        f"{' away from the loci reported above' if findings else ''}. This screen does not interpret such regions."
+        f"{record['outlier_fraction']:.2%} of probes lie beyond 3 in absolute z. Runs of them"
+        f"{' away from the loci reported above' if findings else ''}: {len(regions):,}. This screen does not interpret "
+        "such regions."
     )
     content: list[Any] = [Text(text=text)]
     if top := sorted(regions, key=lambda row: -abs(row["mean_z"]) * row["n_outliers"])[:SHOWN_REGIONS]:

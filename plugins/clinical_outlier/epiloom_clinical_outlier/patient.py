@@ -84,7 +84,7 @@ def _loci(
     rows, offsets = panel.rows(found.scores.key)
 
     def outliers(kind: str) -> Array:
-        return np.diff(np.concatenate([[0], np.cumsum(np.abs(found.scores.z(kind)[rows]) > OUTLIER)])[offsets])
+        return np.diff(np.concatenate([[0], np.cumsum(np.abs(found.scores.z(kind, rows)) > OUTLIER)])[offsets])
 
     def scored(values: Array) -> Array:
         return np.where(failed | np.isnan(measures.z), np.nan, values)

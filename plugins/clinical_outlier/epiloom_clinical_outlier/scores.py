@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from epiloom import Array
+from epiloom.stats.screens import rows_at
 from epiloom_clinical_outlier.curves import expect
 from epiloom_clinical_outlier.probes import expit, gather, logit
 from epiloom_clinical_outlier.reference import Reference
@@ -24,23 +25,46 @@ class Person:
 
 @dataclass(frozen=True)
 class Scores:
-    """A row for each of the reference's probes that applies to this person, in genome order."""
+    """A row for each of the reference's probes that applies to this person, in genome order.
+
+    The paper's z-scores are worked out on request, since most runs want them at few probes.
+    """
 
     key: Array
     row: Array  # of the sample's sites; -1 where it has no value
     beta: Array
-    expected: Array  # beta
+    y: Array  # its logit
+    mean: Array  # of the logit at this age and sex
+    sigma: Array
+    overall: Array  # as in `Probes`
     calibrated: Array
-    unadjusted: Array
-    adjusted: Array
-    regularised: Array
+    published: bool
+    member: bool
 
-    def z(self, kind: str) -> Array:
-        return getattr(self, kind)
+    def expected(self, rows: Array) -> Array:
+        """The reference's beta."""
+        return expit(self.mean[rows], self.published)
+
+    def z(self, kind: str, rows: Array | slice = slice(None)) -> Array:
+        if kind == "calibrated":
+            return self.calibrated[rows]
+        y, mean, sigma = self.y[rows], self.mean[rows], self.sigma[rows]
+        if kind == "adjusted":
+            return (y - mean) / sigma
+        centre, sd, count = self.overall[rows].T
+        if self.member:
+            deviation = y - centre
+            others = (count - 1) * sd**2 - deviation**2 * count / (count - 1)
+            centre, sd = centre - deviation / (count - 1), np.sqrt(np.maximum(others, 1e-4 * sd**2) / (count - 2))
+        if kind == "unadjusted":
+            return (y - centre) / sd
+        return (2 * y - mean - centre) / (sigma + sd)  # regularised: mean and spread each halfway to the overall ones
 
     def at(self, keys: Array, kind: str) -> Array:
-        """z-scores at these sorted keys, NaN where there is none."""
-        return gather(keys, self.key, self.z(kind)[:, None])[0][:, 0]
+        """z-scores at these keys, NaN where there is none."""
+        rows, z = rows_at(keys, self.key), np.full(len(keys), np.nan, dtype=np.float32)
+        z[rows >= 0] = self.z(kind, rows[rows >= 0])
+        return z
 
 
 def score_kind(reference: Reference, score: str) -> str:
@@ -52,8 +76,10 @@ def score_person(reference: Reference, keys: Array, beta: Array, person: Person)
         score_stratum(stratum.smoother, stratum.probes, keys, beta, person, reference.published)
         for stratum in reference.strata_for(person.female)
     ]
-    nothing = Scores(*np.empty((2, 0), np.int64), *np.empty((6, 0), np.float32))
-    return Scores(*map(np.concatenate, zip(*(vars(part).values() for part in [nothing, *parts]), strict=True)))
+    none = np.empty(0, np.float32)
+    nothing = (*np.empty((2, 0), np.int64), none, none, none, none, none.reshape(0, 3), none)
+    columns = (np.concatenate(each) for each in zip(nothing, *(vars(part).values() for part in parts), strict=False))
+    return Scores(*columns, reference.published, person.member)  # type: ignore[call-arg]
 
 
 def score_stratum(
@@ -63,18 +89,5 @@ def score_stratum(
     y = logit(found, published)
     expected = expect(probes.curves, smoother.prior, person.columns(smoother), y if person.member else None)
     y, mean, sigma = y[:, 0], expected.mean[:, 0], expected.sigma[:, 0]
-    centre, sd, count = probes.overall.T
-    if person.member:
-        deviation = y - centre
-        others = (count - 1) * sd**2 - deviation**2 * count / (count - 1)
-        centre, sd = centre - deviation / (count - 1), np.sqrt(np.maximum(others, 1e-4 * sd**2) / (count - 2))
-    return Scores(
-        probes.key,
-        row,
-        found[:, 0],
-        expit(mean, published),
-        calibrated=z_scores((y - mean) / expected.spread[:, 0], smoother.tail),
-        unadjusted=(y - centre) / sd,
-        adjusted=(y - mean) / sigma,
-        regularised=(2 * y - mean - centre) / (sigma + sd),  # mean and spread each halfway to the overall ones
-    )
+    z = z_scores((y - mean) / expected.spread[:, 0], smoother.tail)
+    return Scores(probes.key, row, found[:, 0], y, mean, sigma, probes.overall, z, published, person.member)

@@ -12,7 +12,7 @@ from epiloom_clinical_outlier.probes import expit, logit
 
 EDGES = logit(np.array([0.1, 0.3, 0.7, 0.9]), False)
 LEVELS, MIDDLE = 5, 2  # imprinted loci lie at the middle level
-MIN_AT_LEVEL, MOST_PROBES = 15, 20_000
+MIN_AT_LEVEL = 15  # probes
 # All of these are logits. Half methylated probes move by a quarter as much in beta.
 USUAL_SD = 0.02  # of the controls' shifts, for a reference that does not record it
 ALWAYS_TOLERATED = np.array([0.1, 0.1, 0.03, 0.1, 0.1])  # by level
@@ -63,7 +63,6 @@ class Shift:
 def measure_shift(beta: Array, expected: Array) -> Shift:
     """From one sample's betas outside the panel, and those that the reference expects there."""
     rows = np.flatnonzero(np.isfinite(beta) & np.isfinite(expected))
-    rows = rows[:: 1 + len(rows) // MOST_PROBES]
     y, centre = (logit(values[rows].astype(np.float64), False) for values in (beta, expected))
     level = np.searchsorted(EDGES, centre)
     count = np.bincount(level, minlength=LEVELS)

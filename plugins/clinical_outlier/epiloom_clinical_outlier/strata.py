@@ -99,8 +99,10 @@ def probe_arrays(name: str, probes: Probes) -> Arrays:
 
 
 def open_stratum(name: str, arrays: Arrays) -> Stratum:
+    own = unpack(name, arrays)
+
     def part(label: str) -> Arrays:
-        return unpack(f"{name}.{label}", arrays)
+        return unpack(label, own)
 
     shared = part("shared")
     return Stratum(
