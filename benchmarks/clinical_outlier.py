@@ -10,10 +10,11 @@ import pandas as pd
 import epiloom
 from epiloom_clinical_outlier.power import power_analysis
 from studies.clinical_cohort import simulate
-from studies.clinical_rates import beside_gamlss, healthy_blood, real, tails
+from studies.clinical_rates import beside_gamlss, healthy_blood, new_people, real, tails
 from studies.common import cpu_seconds, markdown, publish, table
 
 SPLITS = 10
+REFERENCES = 6
 R_PROBES = 30
 GAMLSS = """
 suppressMessages(library(gamlss))
@@ -34,11 +35,31 @@ def calibration():
     return pd.DataFrame(rows, columns=["Score", "30 controls", "60", "120"])
 
 
+def rates():
+    """New people against a reference, each seed another reference."""
+    cases = [("Healthy", controls, 0.0, None, 400) for controls in (6, 20, 60)]
+    cases += [("Healthy, logits shifted by 0.4", 60, 0.4, None, 100)]
+    cases += [("KCNQ1OT1 loss in 30% to all cells", controls, 0.0, "BWS2", 40) for controls in (6, 60)]
+    cases += [("The same, logits shifted by 0.4", 60, 0.4, "BWS2", 40)]
+    rows = []
+    for name, controls, shift, diagnosis, people in cases:
+        found = pd.concat(new_people(controls, people, seed, shift, diagnosis) for seed in range(101, 101 + REFERENCES))
+        shares = (f"{(found == result).mean():.2%}" for result in ("abnormal", "inconclusive", "no-call"))
+        rows.append([name, controls, len(found), *shares])
+    return pd.DataFrame(rows, columns=["People", "Controls", "Number", "Abnormal", "Inconclusive", "No-call"])
+
+
 def family():
     found = real(table, "bws_mlid_gse133774").screen().result.tables
     loci = found["loci.tsv"].query("locus == 'KCNQ1OT1:TSS-DMR'").merge(found["samples.tsv"], on="sample")
     loci["called"] = loci["abnormal_loci"].str.split(";").str.len().fillna(0).astype(int)
-    headings = {"sample": "Sample", "call": "KCNQ1OT1", "delta_beta": "Change in beta", "called": "Loci called"}
+    headings = {
+        "sample": "Sample",
+        "result": "Result",
+        "call": "KCNQ1OT1",
+        "delta_beta": "Change in beta",
+        "called": "Loci called",
+    }
     return loci.rename(columns=headings | {"multi_locus": "Multi-locus"})[[*headings.values(), "Multi-locus"]]
 
 
@@ -59,7 +80,7 @@ def speed():
     block = epiloom.make_block(pd.DataFrame({"chrom": "chr1", "pos": 100 * np.arange(1, len(values) + 1)}), values)
     design = epiloom.make_design(blood.sheet, phenotype="group", baseline="control")
     ours = cpu_seconds(lambda: epiloom.analyse("clinical-outlier", block, design)) / len(values)
-    return pd.DataFrame([[1e3 * theirs, 1e6 * ours, round(theirs / ours), 5000]])
+    return pd.DataFrame([[1e3 * theirs, 1e6 * ours, round(theirs / ours)]])
 
 
 def main():
@@ -75,18 +96,24 @@ def main():
 ### Calibration
 
 Healthy blood (GSE42861, 322 people, 500 probes): the percentage of held-out z-scores beyond 1.96, then beyond 3, in the
-mean of {SPLITS} random splits. Ideal is 5 and 0.27. The default's target at 60 and 120 controls is 4 to 6, and at
-most 0.5.
+mean of {SPLITS} random splits. Ideal is 5 and 0.27.
 
 {markdown(calibration())}
 
 With 120 controls, `published`'s adjusted z-scores correlate {both["z"].corr(both["z_r"]):.3f} with those of R's gamlss
-over {len(both):,} held-out values. The target is 0.97.
+over {len(both):,} held-out values.
+
+### Results in new people
+
+Simulated blood with 18 loci of 10 probes, against {REFERENCES} references of each size. The thresholds were chosen
+on other seeds of the same simulation. No large set of real healthy people with imprinted loci was available.
+
+{markdown(rates())}
 
 ### A real family
 
 GSE133774: six controls, and four members (L1 to L4) of a family with Beckwith-Wiedemann syndrome and multi-locus
-imprinting disturbance.
+imprinting disturbance. The rules for `inconclusive` and for leaving out a control were developed on this family.
 
 {markdown(family())}
 
@@ -94,7 +121,7 @@ imprinting disturbance.
 
 Simulated, with the paper's class sizes, ages and mosaic cases, and 20,000 probes. Over {len(shares)} cohorts, held-out
 accuracy is {np.average(shares, weights=sizes):.3f} on {sum(sizes):.0f} samples, from {min(shares):.3f} to
-{max(shares):.3f} in a cohort. The target is 0.96. It has not been tested on real patients.
+{max(shares):.3f} in a cohort. It has not been tested on real patients.
 
 ### How many controls
 
@@ -108,7 +135,7 @@ methylation with age.
 CPU time per probe at 120 controls of real blood. gamlss only fits {R_PROBES} probes. Epiloom's time is that of a whole
 analysis of the 500 probes repeated to 200,000: priors, fit, and scoring every control.
 
-{markdown(speed().set_axis(["gamlss (ms)", "Epiloom (µs)", "Ratio", "Target"], axis=1))}
+{markdown(speed().set_axis(["gamlss (ms)", "Epiloom (µs)", "Ratio"], axis=1))}
 """,
     )
 

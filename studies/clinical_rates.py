@@ -3,6 +3,13 @@
 import numpy as np
 import pandas as pd
 
+import epiloom
+from epiloom.stats.screens import site_keys
+from epiloom_clinical_outlier.assessment import assess, call_person
+from epiloom_clinical_outlier.guards import check_age, failures
+from epiloom_clinical_outlier.options import ScreenOptions
+from epiloom_clinical_outlier.reference import open_reference
+from epiloom_clinical_outlier.scores import Person
 from studies.clinical_cohort import Cohort, simulate
 
 
@@ -52,8 +59,16 @@ def results(analysis):
 
 
 def new_people(controls, people, seed, shift=0.0, diagnosis=None):
-    """Results of simulated people who are not among the controls. Those beyond the controls' ages are left out."""
-    cohort = simulate(controls + people * (not diagnosis), {diagnosis: people} if diagnosis else {}, 600, seed)
-    model = cohort.keep(slice(controls)).screen().model
-    found = cohort.keep(slice(controls, None)).shifted(shift).screen(stored=model).result.tables["samples.tsv"]
-    return found.loc[~found["reason"].fillna("").str.contains("outside the reference"), "result"]
+    """The locus calls' result for simulated people who are not among the controls, and whose age these cover."""
+    cohort = simulate(controls + people * (not diagnosis), {diagnosis: people} if diagnosis else {}, 1000, seed)
+    reference, options = open_reference(cohort.keep(slice(controls)).screen().model.arrays), ScreenOptions()
+    others = cohort.keep(slice(controls, None)).shifted(shift)
+    block = epiloom.make_block(others.sites, others.beta)
+    keys, found = site_keys(block.sites), []
+    for beta, row in zip(block.values.T, others.sheet.itertuples(), strict=True):
+        if check_age(row.age, reference.ages).status == "passed":
+            assessed = assess(reference, keys, beta, Person(row.age, float(row.sex == "F")), options)
+            calls = set(call_person(assessed, reference.panel, options)[0])
+            result = "abnormal" if calls & {"loss", "gain"} else "inconclusive" if "inconclusive" in calls else "normal"
+            found.append("no-call" if failures(assessed.checks) else result)
+    return pd.Series(found)
