@@ -36,12 +36,12 @@ def haplotype_table(sample: Sample, keys: Array, panel: Panel, options: ScreenOp
         beta, reads = methylated / np.where(coverage > 0, coverage, np.nan), coverage / np.maximum(cpgs, 1)
         depth = np.median(sample.coverage[own]) / usual if len(own) else 0.0
         phased = reads.min() >= MIN_READS and cpgs.min() >= MIN_PROBES
-        state, p = _compare(beta, reads, options) if phased else (UNPHASED if len(own) else NO_READS, np.nan)
+        state, p = compare(beta, reads, options) if phased else (UNPHASED if len(own) else NO_READS, np.nan)
         found.append((name, beta[0], reads[0], beta[1], reads[1], depth, state, p))
     return pd.DataFrame(found, columns=COLUMNS)
 
 
-def _compare(beta: Array, reads: Array, options: ScreenOptions) -> tuple[str, float]:
+def compare(beta: Array, reads: Array, options: ScreenOptions) -> tuple[str, float]:
     if beta.max() - beta.min() >= DIFFERENCE:
         return DIFFER, np.nan
     for change, share in {"loss": beta, "gain": 1 - beta}.items():

@@ -101,7 +101,7 @@ def check_sheet(design: Design, options: ScreenOptions) -> None:
     if options.reference:
         return
     if not is_control(design).any():
-        if any(cells(design, "haplotype1", "hap1")) and not options.labels:
+        if any(cells(design, "haplotype1", "hap1", "haplotype2", "hap2")) and not options.labels:
             return  # the two haplotypes are each other's control
         raise InputError(f"{NAME} needs controls (--phenotype and --baseline) or a stored --{NAME}.reference.")
     if options.labels:

@@ -15,6 +15,7 @@ from epiloom.ingest.closing import close_cohort
 from epiloom.ingest.cohort import Cohort, Plan
 from epiloom.ingest.counts import fractions
 from epiloom.ingest.cuts import BATCH_VALUES, blocks_of, sample_batches
+from epiloom.ingest.haplotypes import haplotype_counts
 from epiloom.ingest.merging import Merged, keep_sites, present
 from epiloom.ingest.placing import unmasked
 from epiloom.ingest.qc.signals import Measurer
@@ -58,7 +59,7 @@ def split(plan: Plan, merged: Path, layout: Path, samples: Sequence[Stored], out
 
     def split_some(some: list[Stored]) -> None:
         if plan.needs_samples:
-            whole = [_sample(stored, union.sites, *split_one(stored)) for stored in some]
+            whole = [_sample(stored, union, *split_one(stored)) for stored in some]
             store.save_samples(out / "samples" / f"{some[0].column:05}.arrow", whole)
         else:
             for stored in some:
@@ -115,8 +116,8 @@ def _has_own_sites(stored: Stored) -> bool:
     return stored.about.kind in ("counts", None)
 
 
-def _sample(stored: Stored, sites: pd.DataFrame, values: Array, intensity: Array | None) -> Sample:
-    about = stored.about
+def _sample(stored: Stored, union: Merged, values: Array, intensity: Array | None) -> Sample:
+    about, sites = stored.about, union.sites
     if not _has_own_sites(stored):
         return Sample(about.sample, sites, values, intensity=intensity)
     own = present(values, 1)
@@ -124,7 +125,8 @@ def _sample(stored: Stored, sites: pd.DataFrame, values: Array, intensity: Array
     del values  # a whole genome is large
     beta, coverage = (fractions(columns[0], columns[1], 1), columns[1]) if len(columns) == 2 else (columns[0], None)
     del columns
-    return Sample(about.sample, keep_sites(sites, own), beta, coverage, about.problem)
+    haplotypes = haplotype_counts(stored, union, own)
+    return Sample(about.sample, keep_sites(sites, own), beta, coverage, about.problem, haplotypes=haplotypes)
 
 
 def _block(sites: pd.DataFrame, values: Array, least_reads: int, clip: float) -> Block:

@@ -16,6 +16,7 @@ from pathlib import Path
 
 from epiloom.errors import InputError
 from epiloom.ingest.cohort import Plan
+from epiloom.ingest.haplotypes import PARTS, save_haplotypes
 from epiloom.ingest.merging import all_probes
 from epiloom.ingest.references import fetch
 from epiloom.readers.calls import save_calls, save_problem
@@ -46,6 +47,8 @@ def read(plan: Plan, files: Mapping[str, str], out: Path, threads: int) -> list[
         )
         try:
             save_calls(sample, given, plan.settings.format, sites, values)
+            if PARTS[0] in (extra := plan.extra_files.get(sample, {})):
+                save_haplotypes(open_calls([sites], [values])[0], extra, given, plan.settings.format)
         except InputError as error:  # `merge` reports those of all batches at once
             save_problem(sample, file, "\n".join(error.problems[: 1 if plan.screens else None]), sites, values)
 

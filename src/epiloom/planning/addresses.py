@@ -55,9 +55,11 @@ def check_files(files: Mapping[str, str], problems: Problems) -> dict[str, str]:
     return {option: address for option, address in files.items() if option not in faults}
 
 
-def sample_files(sheet: Sheet, sheet_address: str, in_task: bool, problems: Problems) -> dict[str, str]:
+def sample_files(
+    sheet: Sheet, sheet_address: str, in_task: bool, problems: Problems, column: str = "file"
+) -> dict[str, str]:
     """Each sample's file. A relative path starts at the sheet's folder, also in an object store."""
-    if "file" not in sheet.columns:
+    if column not in sheet.columns:
         raise InputError(
             f"Give --matrix, or a column 'file' in {sheet.name} with each sample's own file. "
             "For IDAT files, the columns Sentrix_ID and Sentrix_Position will do."
@@ -65,9 +67,9 @@ def sample_files(sheet: Sheet, sheet_address: str, in_task: bool, problems: Prob
     folder = sheet_address[: sheet_address.rfind("/") + 1]
     files: dict[str, str] = {}
     owners: dict[str, str] = {}
-    for sample, cell in zip(sheet.samples, sheet.columns["file"], strict=True):
+    for sample, cell in zip(sheet.samples, sheet.columns[column], strict=True):
         if cell is None:
-            problems.append(f"{sheet.where(sample, 'file')} has no value.")
+            problems.append(f"{sheet.where(sample, column)} has no value.")
             continue
         path = cell.replace("\\", "/")  # as written on Windows
         address = path if is_url(path) or path.startswith(("/", "~/")) else folder + path
@@ -77,7 +79,7 @@ def sample_files(sheet: Sheet, sheet_address: str, in_task: bool, problems: Prob
             address = f"{scheme}://{posixpath.normpath(rest)}"
         files[sample] = address
         if (owner := owners.setdefault(posixpath.normpath(address), sample)) != sample:
-            problems.append(f"{sheet.where(sample, 'file')}: {quoted(cell)} is also the file of {quoted(owner)}.")
+            problems.append(f"{sheet.where(sample, column)}: {quoted(cell)} is also the file of {quoted(owner)}.")
     return files
 
 

@@ -165,6 +165,9 @@ def save_samples(path: Path, samples: Sequence[Sample]) -> None:
         for name in ("beta", "coverage", "intensity")
         if (column := getattr(sample, name)) is not None
     }
+    for i, sample in enumerate(samples):
+        if sample.haplotypes is not None:  # a site's four counts fill one cell
+            columns[f"haplotypes{i}"] = pa.array(np.ascontiguousarray(sample.haplotypes).ravel().view(np.uint64))
     _save_sites(path, samples[0].sites, columns, {"problems": {sample.name: sample.problem for sample in samples}})
 
 
@@ -178,8 +181,19 @@ def load_samples(path: Path, masked: bool = False, signals: bool = False) -> lis
     def column(name: str, wanted: bool = True) -> Any:
         return _whole(table[name]).to_numpy()[shown] if wanted and name in table.column_names else None
 
+    def haplotypes(i: int) -> Array | None:
+        return None if (cells := column(f"haplotypes{i}")) is None else cells.view(np.uint16).reshape(-1, 2, 2)
+
     return [
-        Sample(name, sites, column(f"beta{i}"), column(f"coverage{i}"), why, intensity=column(f"intensity{i}", signals))
+        Sample(
+            name,
+            sites,
+            column(f"beta{i}"),
+            column(f"coverage{i}"),
+            why,
+            column(f"intensity{i}", signals),
+            haplotypes(i),
+        )
         for i, (name, why) in enumerate(meta["problems"].items())
     ]
 
