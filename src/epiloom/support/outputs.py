@@ -15,6 +15,7 @@ from isal import igzip
 from pyarrow import csv
 
 from epiloom.data import Array
+from epiloom.support.paths import writing
 
 DIGITS = 8
 ROWS = 200_000  # formatted at a time
@@ -24,7 +25,7 @@ def write_table(path: Path, table: pd.DataFrame, header: bool = True) -> None:
     """Write TSV with NA for missing, or headerless BED, by the file's ending. `.gz` compresses."""
     path.parent.mkdir(parents=True, exist_ok=True)
     bed = path.suffix == ".bed"
-    with igzip.IGzipFile(path, "wb", 1, mtime=0) if path.suffix == ".gz" else path.open("wb") as file:
+    with writing(path), igzip.IGzipFile(path, "wb", 1, mtime=0) if path.suffix == ".gz" else path.open("wb") as file:
         if header and not bed:
             file.write(("\t".join(_text(pd.Series(table.columns, dtype=str), bed).to_pylist()) + "\n").encode())
         for first in range(0, len(table), ROWS):
