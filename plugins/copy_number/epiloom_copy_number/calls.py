@@ -1,6 +1,6 @@
 """From one sample's signals to its segments and their calls."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
@@ -14,6 +14,7 @@ from epiloom_copy_number.segmentation import SMALLEST, THRESHOLD, Noise, measure
 from epiloom_copy_number.signals import by_chromosome, has_y, log_signal, medians
 
 MIN_MEASURED = 0.8  # of the reference's probes
+MIN_LIKENESS = 0.4  # an empty well has even signals, which would otherwise pass for normal
 ONE_MORE = 0.29  # the least that a third copy is taken to add
 MAX_RESOLUTION = 200  # probes that a gain needs to be found, beyond which a sample is too noisy to call
 SEXES = ("female", "male")
@@ -48,6 +49,8 @@ def assess(sample: Sample, stated_male: float, model: Model, options: CopyOption
     found = log_ratios(sample, keys, signal, model)
     if found.measured < MIN_MEASURED:
         return Finding(f"Too few probes: it has {found.measured:.0%} of the reference's, under {MIN_MEASURED:.0%}.")
+    if found.likeness < MIN_LIKENESS:
+        return Finding(f"Its signal does not follow the controls' from probe to probe: r = {found.likeness:.2f}.")
     chromosome = found.key >> 32
     ratio, weight, sd = weigh(found.key, found.ratio, found.weight)
     noise = measure_noise(ratio[chromosome < X], weight[chromosome < X])
@@ -70,13 +73,13 @@ def assess(sample: Sample, stated_male: float, model: Model, options: CopyOption
         expected_x = on_x  # the step between the sexes is unknown, so only changes within X can be seen
     # With no sex to hold X against, it is not assessed; nor is Y in a woman.
     kept = (chromosome < X) | ((chromosome == X) & np.isfinite(male)) | ((chromosome == Y) & (male == 1))
-    found = Ratios(found.key[kept], ratio[kept], weight[kept], found.measured)
+    found = replace(found, key=found.key[kept], ratio=ratio[kept], weight=weight[kept])
     segments, baseline = _segments(found, noise, {X: expected_x, Y: one_copy})
     segments["call"] = _calls(segments, options)
     return Finding(
         None,
         segments[list(COLUMNS)].astype(COLUMNS),
-        Ratios(found.key, found.ratio - baseline, found.weight, found.measured),
+        replace(found, ratio=found.ratio - baseline),
         None if np.isnan(male) else SEXES[int(male)],
         sd,
         int(seen[0]),

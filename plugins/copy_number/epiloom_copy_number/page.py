@@ -72,7 +72,7 @@ def _genome_plot(found: Finding) -> Plot:
         series.append(Series(name=row.call, mark="line", x=ends.round(3), y=[level] * 2))
         if row.call != "normal":  # a small change's line is too short to see
             label = f"{row.chrom}:{row.start + 1}-{row.end}"
-            series.append(Series(name=row.call, x=[round(ends.mean(), 3)], y=[level], labels=[label]))
+            series.append(Series(name=row.call, mark="rings", x=[round(ends.mean(), 3)], y=[level], labels=[label]))
     man = " A man has one X and one Y, so they lie below zero." * (found.sex == "male")
     return Plot(
         x_label="Chromosome",

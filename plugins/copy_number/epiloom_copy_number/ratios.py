@@ -20,6 +20,7 @@ class Ratios:
     ratio: Array
     weight: Array  # the inverse of a probe's variance among the controls
     measured: float  # the share of the reference's autosomal probes that the sample has
+    likeness: float  # the correlation of its log signals with the reference's
 
 
 def log_ratios(sample: Sample, keys: Array, signal: Array, model: Model) -> Ratios:
@@ -32,7 +33,7 @@ def log_ratios(sample: Sample, keys: Array, signal: Array, model: Model) -> Rati
     found, signal = found[rows], signal[rows]
     key, weight = arrays["key"][rows], 1 / arrays["variance"][rows].astype(float)
     if not share:
-        return Ratios(key, signal, weight, 0)
+        return Ratios(key, signal, weight, 0, 0)
     mean, loadings = _without_member(sample.name, signal, model, rows)
     # The two colours are not equally bright, so a change of methylation could pass for one of copies.
     methylation = np.nan_to_num(sample.beta[found] - arrays["beta"][rows])
@@ -41,11 +42,12 @@ def log_ratios(sample: Sample, keys: Array, signal: Array, model: Model) -> Rati
     x = np.column_stack([mean, mean**2, methylation, loadings, waves])
     autosomal = np.flatnonzero(key >> 32 < X)
     fitted = autosomal[:: 1 + len(autosomal) // FITTED]
+    likeness = np.corrcoef(signal[fitted], mean[fitted])[0, 1] if np.ptp(signal[fitted]) else 0
     ratio = signal - mean + model.meta["one_copy"] * (key >> 32 == Y)
     ratio -= x @ _coefficients(x[fitted].astype(float), ratio[fitted], weight[fitted], key[fitted] >> 32).astype(
         x.dtype
     )
-    return Ratios(key, ratio - np.median(ratio[autosomal]), weight, share)
+    return Ratios(key, ratio - np.median(ratio[autosomal]), weight, share, float(likeness))
 
 
 def _without_member(name: str, signal: Array, model: Model, rows: Array) -> tuple[Array, Array]:

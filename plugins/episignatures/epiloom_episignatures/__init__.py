@@ -18,7 +18,7 @@ def epiloom_engine() -> Engine:
     return Engine(
         name=NAME,
         kind="screen",
-        description="Scores each patient for the episignatures of genetic syndromes, against the run's controls",
+        description="Scores each patient for the episignatures of genetic syndromes, against healthy controls",
         citation="Aref-Eshghi E et al. (2020) Evaluation of DNA methylation episignatures for diagnosis and phenotype "
         "correlations in 42 Mendelian neurodevelopmental disorders. Am J Hum Genet 106. doi:10.1016/j.ajhg.2020.01.019",
         contract=1,
@@ -34,7 +34,9 @@ def epiloom_plan(design: Design, options: SignatureOptions) -> Needs:
         check_controls(design, NAME, MIN_CONTROLS)
     elif options.signatures:
         raise InputError(f"A stored reference holds its signatures: leave out --{NAME}.signatures, or build a new one.")
-    return Needs(counts=True, public=[] if options.reference or options.signatures else [PUBLISHED])
+    if options.signatures:
+        return Needs(counts=True, positions="any")
+    return Needs(counts=True, public=[] if options.reference else [PUBLISHED])
 
 
 @hookimpl

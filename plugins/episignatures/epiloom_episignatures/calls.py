@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import stdtrit
 
 from epiloom import Array
 from epiloom_episignatures.reference import Reference, moderated
@@ -12,6 +13,7 @@ from epiloom_episignatures.shift import global_shift
 # Each is a least score and a greatest p. A match is closer to a patient than to a control, and beyond chance.
 MATCH, PARTIAL, POSSIBLE = (0.5, 0.001), (0.3, 0.005), (0.5, 0.05)
 WEAK_MATCH = 0.0001  # the greatest p for a score that is clearly below a typical patient's
+CHANCES = 5  # imprecise signatures for which a match's p is low enough
 MAX_NOISE = 2
 MIN_FOR_SCATTER = 10  # signatures
 MAX_SHIFT = 0.2
@@ -76,7 +78,11 @@ def reaches(scores: Scores, level: tuple[float, float]) -> Array:
 
 def _is_match(scores: Scores, best: int, scatter: float) -> bool:
     """A disorder that is not listed often resembles one that is: weakly, among others, or in the wrong pattern."""
-    weak = scores.score[best] + scores.reach[best] < 1 and scores.p[best] >= WEAK_MATCH
+    # Noise can lift only an imprecise signature to a match's score. Shallow reads make more of them, each another
+    # chance of a false match, and then p must be smaller.
+    imprecise = np.count_nonzero(scores.se * stdtrit(scores.df, 1 - MATCH[1]) > MATCH[0])
+    below_typical = scores.score[best] + scores.reach[best] < 1
+    weak = scores.p[best] >= (WEAK_MATCH if below_typical else MATCH[1] * CHANCES / max(imprecise, CHANCES))
     among_others = scores.t[best] < 2 * scatter
     misshapen = scores.noise[best] > max(3, 1 + scores.signal[best])
     return bool(reaches(scores, MATCH)[best] and not (weak or among_others or misshapen))

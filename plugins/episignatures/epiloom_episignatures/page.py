@@ -90,7 +90,7 @@ def _about(found: Finding, reference: Reference, model: Model) -> Section:
         "Reference": f"{reference.controls.count} controls ({described}), checksum {model.checksum[:12] or 'none'}",
     }
     if found.result != "no-call":
-        facts["Shift from the controls"] = f"{found.shift:+.3f} in beta, removed before scoring"
+        facts["Shift from the controls"] = f"{found.shift:+z.3f} in beta, removed before scoring"
         facts["Noise"] = f"{found.noise:.2f} times the expected variance"
     limits = (
         "Scores are not adjusted for age, sex or the mix of cells. A signature holds only in the tissue where it was "

@@ -29,8 +29,13 @@ def read_signatures(files: Tables, samples: Mapping[str, Any], named: bool) -> A
         workbook = _supplement(sheets, source)
     if workbook is not None and samples["tissue"] and "blood" not in samples["tissue"]:
         raise InputError(f"The published signatures are of blood, and these samples are '{samples['tissue']}'.")
-    table = _checked(files[key] if workbook is None else workbook, source)
+    table = _checked(files[key] if workbook is None else workbook.dropna(), source)  # one published probe has no means
     by_name = named and "probe" in table and not table["probe"].str.contains(":").all()
+    if not by_name and "positions" in files and "probe" in table and "chrom" not in table:
+        table = table.join(files["positions"].dropna().drop_duplicates("probe").set_index("probe"), on="probe")
+        # A probe that the manifest lacks is given a place that no sample has, so that it counts as not measured.
+        table["chrom"] = table["chrom"].astype("str").fillna("unplaced")
+        table["pos"] = table["pos"].fillna(pd.Series(table["probe"].factorize()[0] + 1, table.index))
     table["site"] = table["probe"] if by_name else _keys(table, samples["genome"], source)
     return _matrices(table, source) | {"source": np.array(source)}
 
@@ -68,7 +73,7 @@ def _supplement(sheets: Tables, source: str) -> pd.DataFrame | None:
 def _long(means: pd.DataFrame, source: str) -> pd.DataFrame:
     """From a column for the controls and one for each disorder. The index stays."""
     means = means.rename(columns=SPELLINGS)
-    control = means.columns.str.lower().str.startswith("control")
+    control = means.columns.str.lower().str.contains("control")
     if control.sum() != 1:
         raise InputError(f"{source} is laid out like a published workbook, but its means need one column Control.")
     table = means.loc[:, ~control].melt(var_name="signature", value_name="case_mean", ignore_index=False)
@@ -123,7 +128,7 @@ def _keys(table: pd.DataFrame, genome: str, source: str) -> Array:
         )
     else:
         raise InputError(
-            f"{source} names probes, and the samples' files do not. Add the columns chrom and pos: "
+            f"{source} names probes, and the samples' files do not. Give --manifest, or add the columns chrom and pos: "
             f"the C of each CpG in {genome}, counted from 1."
         )
     pos = pd.to_numeric(pos, errors="coerce")

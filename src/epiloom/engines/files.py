@@ -48,7 +48,7 @@ def position_files(array: str, genome: str, given: Mapping[str, str], mirror: st
     """What to stage for `Needs.positions`: the manifest among the run's `given` files, or else the array's own."""
     if "manifest" in given:
         return {POSITIONS + end: given[f"manifest{end}"] for end in ("", "_ids") if f"manifest{end}" in given}
-    return {POSITIONS: mirrored(public_manifest(array, genome), mirror)}
+    return {} if array == "any" else {POSITIONS: mirrored(public_manifest(array, genome), mirror)}
 
 
 def open_files(engine: Engine, paths: Mapping[str, str], chromosomes: Sequence[str] = (), genome: str = "") -> Any:
