@@ -46,7 +46,7 @@ def _counts(given: dict[str, Any]) -> tuple[Array, Array]:
     reads = given["reads"]
     if "freq_c" in given:  # percentages, but fractions from early MethylDackel
         total = given["freq_c"] + given["freq_t"]
-        share = given["freq_c"] / (100 if (total > 1.02).any() else 1)
+        share = given["freq_c"] / (100 if (total > 1.02).sum() >= (total > 0).sum() / 2 else 1)
     else:
         share = given["fraction"] if "fraction" in given else given["percent"] / 100
     return np.where(reads > 0, (reads * share).round(), 0), reads

@@ -55,7 +55,8 @@ def _number(cell: str) -> float:
 
 
 def _span(row: list[str]) -> float:
-    return _number(row[2]) - _number(row[1])
+    start, end = (_number(re.sub(r"[,'\s](?=\d{3})", "", cell)) for cell in row[1:3])  # 10,469
+    return end - start
 
 
 def _agree(percent: str, methylated: str, reads: str | float) -> bool:
@@ -103,7 +104,7 @@ def _sure_counts(head: Head) -> bool | None:
 
 
 def _has_decimals(head: Head) -> bool:
-    return any(re.fullmatch(r"\d[.,]\d+", cell) for row in head.rows for cell in row[3:4])
+    return any(re.match(r"\d[.,]\d", cell) for row in head.rows for cell in row[3:4])
 
 
 def _sure_betas(head: Head) -> bool | None:
@@ -159,7 +160,7 @@ FORMATS = [
            lambda row: row[3] in STRANDS and row[1] == row[2] and int(row[5]) + int(row[6]) <= int(row[4]) + 1),
     Format("biscuit", "BISCUIT vcf2bed or mergecg: chromosome, 0-based start, end, beta, reads",
            "chrom start end fraction reads", (5, 6),
-           lambda row: _span(row) in (1, 2) and _is_fraction(row[3]) and int(row[4]) >= 0,
+           lambda row: _span(row) in (1, 2) and _is_fraction(row[3]) and _number(row[4]).is_integer(),
            sure=lambda head: _has_decimals(head) and _all(head, (5, 6), lambda row: len(row) == 5 or ":" in row[5])),
     Format("biscuit-counts", "BISCUIT mergecg -c",
            "chrom start end - methylated unmethylated", (7,), lambda row: row[6][:2] == "C:" and _coverage(1, 2)(row)),
