@@ -62,7 +62,9 @@ def thin_counts(block: Block, design: Design, seed: int) -> Block:
         group.sort(axis=1)
 
     chrom = block.sites["chrom"].array
-    streams = np.array([zlib.crc32(canonical(name).encode(), seed) for name in chrom.categories], dtype=np.uint64)[chrom.codes]
+    streams = np.array([zlib.crc32(canonical(name).encode(), seed) for name in chrom.categories], dtype=np.uint64)[
+        chrom.codes
+    ]
     streams = streams << 32 | block.sites["pos"].to_numpy().astype(np.uint64)
     m, coverage = np.empty(ranked.shape, dtype=np.float32), np.empty(ranked.shape, dtype=np.uint16)
     _match(np.array(block.values, dtype=np.float32, order="C"), ranked, edges, streams, _m_table(), m, coverage)
