@@ -47,18 +47,18 @@ def local_path(option: str, address: str, sha256: str = "") -> Path:
 
 def pinned_path(file: PublicFile, address: str) -> Path:
     """A checked copy of an engine's public file. `address` is its own, the mirror's, or a staged copy's."""
-    remedy = f"Put a copy of {file.url} in a folder, as `epiloom fetch` does, and give that folder as --mirror."
+    how = f"Put a copy of {file.url} in a folder, as `epiloom fetch` does, and give that folder as --mirror."
     if is_url(address):
         if not (path := cached(address)).exists():
             log.warning("Downloading %s. Terms of use: %s", file.credit, file.terms)
         try:
             return download(address, path, file.sha256)
         except InputError as error:
-            raise InputError(f"{path.name} could not be downloaded ({error}). {remedy}") from None
+            raise InputError(f"{path.name} could not be downloaded ({error}). {how}") from None
     if not os.access(address, os.R_OK):
-        raise InputError(f"The mirror has no {address}. {remedy}")
-    if pooch.file_hash(address) != file.sha256:
-        raise InputError(f"{address} is not the published file: its checksum differs. {remedy}")
+        raise InputError(f"The mirror has no {address}. {how}")
+    if hashlib.sha256(Path(address).read_bytes()).hexdigest() != file.sha256:
+        raise InputError(f"{address} is not the published file: its checksum differs. {how}")
     return Path(address)
 
 

@@ -8,7 +8,6 @@ import pandas as pd
 from epiloom.chromosomes import canonical
 from epiloom.data import Array, Arrays, Block, Tables
 from epiloom.errors import InputError
-from epiloom.readers.arrays import REPLICATE
 from epiloom.stats.screens import ELSEWHERE, chromosome_number, site_keys
 
 PLACE = ["probe", "chrom", "pos"]
@@ -35,7 +34,8 @@ def by_probe(table: pd.DataFrame, known: tuple[str, ...] = ()) -> pd.DataFrame:
         table = table.rename(columns={table.columns[0]: "probe"})
     if (empty := table["probe"].isna()).any():
         raise InputError(f"{where(table, empty.idxmax())} names no probe.")
-    probe = table["probe"].astype("str").str.replace(REPLICATE, "", regex=True)
+    # The data's probes have lost the suffix that EPIC v2 gives their names.
+    probe = table["probe"].astype("str").str.replace(r"^(cg\d+|ch\.[\d.XYFR]+)_.*", r"\1", regex=True)
     return table.drop(columns="", errors="ignore").assign(probe=probe)  # the unnamed column holds row numbers
 
 
