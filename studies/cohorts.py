@@ -2,11 +2,8 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 import epiloom
-from epiloom import simulate
-from epiloom.intervals import runs
+from epiloom.runtime.calibration_cohorts import mixed_tissue as mixed_tissue
 
 
 def reference_cohort(table, name):
@@ -38,17 +35,3 @@ def real_cohorts(table):
         "cortex": replace(reference_cohort(table, "real")[0], clip=0.01),
         "oesophagus": array_cohort(table, "esophagus_chr10")[0],
     }
-
-
-def mixed_tissue(n_cpgs=6000, n_samples=100, seed=1):
-    """Simulated saliva: a second cell type, whose share is skewed, differs in half of the clusters of CpGs."""
-    rng = np.random.default_rng(seed)
-    cohort = simulate.cohort(n_cpgs, n_samples, seed, altered=0)
-    block = epiloom.make_block(cohort.sites, cohort.beta)
-    first, stop = runs(block.sites, 500)
-    level = np.nanmean(block.m(), axis=1)
-    shift = np.repeat(rng.gamma(2, 1.2, len(first)) * (rng.random(len(first)) < 0.5), stop - first)
-    other = epiloom.to_beta(block.m() - (shift * np.sign(level))[:, None])
-    share = rng.beta(0.6, 5, n_samples)
-    mixed = replace(block, values=((1 - share) * block.beta() + share * other).astype(np.float32))
-    return mixed.take(np.flatnonzero(block.sites["chrom"] != "chrX"))

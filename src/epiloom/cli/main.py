@@ -16,6 +16,7 @@ import click
 from epiloom.errors import InputError
 from epiloom.planning import params
 from epiloom.version import __version__
+lazy from epiloom.cli.calibration import check_calibration
 lazy from epiloom.cli.demo import set_up_demo
 lazy from epiloom.cli.galaxy import write_tools
 lazy from epiloom.cli.launch import without_launch
@@ -123,10 +124,17 @@ def engines(names: tuple[str, ...]) -> None:
 @main.command(context_settings=FREE_OPTIONS)
 @click.argument("engine")
 @click.argument("words", nargs=-1, type=click.UNPROCESSED, metavar="[--ENGINE.OPTION VALUE]...")
-def check(engine: str, words: tuple[str, ...]) -> None:
-    """Check an engine on simulated data: columns, determinism, block independence and null calibration."""
+@click.option("--calibration", is_flag=True, help="Measure a region test's error rates and power on awkward designs.")
+@click.option("--runs", type=click.IntRange(2, 10_000), default=40, help="With --calibration: null runs for each design.")
+def check(engine: str, words: tuple[str, ...], calibration: bool, runs: int) -> None:
+    """Check an engine on simulated data: columns, determinism, block independence and null calibration.
+
+    With --calibration it also takes the options of `run` that name your own cohort, such as --input and --matrix.
+    """
     with user_errors():
         given = _given(words)
+        if calibration:
+            sys.exit(not check_calibration(engine, given, runs))
         options = params.options_of(given, engine)
         if len(options) < len(given):
             raise InputError(f"Only options that start with --{engine}. can be given here.")
