@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 import epiloom
 from epiloom.runtime.calibration_cohorts import mixed_tissue as mixed_tissue
 
@@ -34,4 +36,15 @@ def real_cohorts(table):
         "colon tumours": epiloom.make_block(colon.assign(pos=colon["start"] + 1), tumours),
         "cortex": replace(reference_cohort(table, "real")[0], clip=0.01),
         "oesophagus": array_cohort(table, "esophagus_chr10")[0],
+    }
+
+
+def scattered_cohorts(table):
+    """Real cohorts whose probes have no neighbours, so that only a test of single CpGs can use them."""
+    lung = table("bayes/cancer_demo").merge(table("bayes/normal_demo"), on=["CpG_ID", "Chromosome"])
+    lung = table("bayes/demo_positions").merge(lung).query("all_missing == 0").rename(columns={"pos_hg19": "pos"})
+    return {
+        "blood, random probes": array_cohort(table, "blood_gse42861")[0],
+        "colon, random probes": array_cohort(table, "tcga_coad")[0],
+        "lung, random probes": epiloom.make_block(lung, epiloom.to_beta(lung.iloc[:, 5:].to_numpy() / np.log(2))),
     }
