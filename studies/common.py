@@ -65,11 +65,11 @@ def markdown(frame: pd.DataFrame) -> str:
     return "\n".join("| " + " | ".join(map(cell, row)) + " |" for row in rows)
 
 
-def publish(name: str, text: str) -> None:
+def publish(name: str, text: str, path: Path = PAGE) -> None:
     """Replace this benchmark's part of the page, or add it at the end."""
     part = f"<!-- benchmark: {name} -->\n{text.strip()}\n<!-- end -->"
     page, found = re.subn(
-        rf"<!-- benchmark: {name} -->.*?<!-- end -->", lambda _: part, PAGE.read_text(), flags=re.DOTALL
+        rf"<!-- benchmark: {name} -->.*?<!-- end -->", lambda _: part, path.read_text(), flags=re.DOTALL
     )
-    PAGE.write_text(page if found else f"{page}\n{part}\n")
+    path.write_text(page if found else f"{page}\n{part}\n")
     print(text)

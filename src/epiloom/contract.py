@@ -69,6 +69,7 @@ class Engine:
     options: type[Options] = Options
     subjects: bool = False  # a region test that honours --subject; others are refused with it
     interactions: bool = False  # likewise for --interaction, whose products are then the design's contrasts
+    per_cpg: bool = False  # a region test that also tests single CpGs. It is suggested where there are no regions
     public: Mapping[str, PublicFile] = field(default_factory=dict)  # by a name in lower case that no option has
 
     def named(self, value: str | None) -> list[str]:
@@ -83,6 +84,7 @@ class Needs(BaseModel):
 
     regions: bool = True  # false for a region test that finds its own
     gap: int = 0  # blocks are cut only where CpGs lie further apart than this
+    min_cpgs: int = 1  # a region test that finds its own: it searches only runs of so many CpGs within `gap`
     whole_chromosomes: bool = False
     counts: bool = False  # sequencing blocks as they were read: plain fractions, with no thinning or --min_coverage
     signals: bool = False  # `intensity` in blocks and samples, where the input has it: IDAT files do

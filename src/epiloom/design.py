@@ -36,10 +36,17 @@ class Roles(BaseModel):
         description="Columns such as plate or slide: labels to adjust for, also removed before finding regions",
     )
     categorical: Names = Field([], description="Other columns whose numbers are labels")
-    subject: str | None = Field(None, description="Column that ties samples together: pairs, twins, visits")
+    subject: str | None = Field(
+        None, description="Column that ties samples together: pairs, twins, visits. `none` if they are independent"
+    )
     interaction: str | None = Field(
         None, description="Test whether the phenotype's effect depends on this column, in place of the effect itself"
     )
+
+    @property
+    def subject_column(self) -> str | None:
+        """`--subject none` names no column. It is an answer to the question that repeats would raise."""
+        return None if (self.subject or "").casefold() == "none" else self.subject
 
     @property
     def adjusted(self) -> list[str]:
@@ -155,6 +162,7 @@ def as_number(cell: str) -> float | None:
 
 def build_design(sheet: Sheet, roles: Roles) -> Design:
     """Code the columns: numbers as they are (covariates standardised), labels against their first level."""
+    roles = roles.model_copy(update={"subject": roles.subject_column})
     cells, levels = check_columns(sheet, roles)
     # The formula has names of our own, since a sheet's are text that must never be run as code.
     columns: dict[str, Any] = {}
@@ -276,7 +284,7 @@ def _confounded(design: Design) -> list[str]:
 def _checked_columns(sheet: Sheet, roles: Roles, problems: Problems) -> dict[str, list[str]]:
     """The cells of the columns that the design uses."""
     cells = {}
-    used = dict.fromkeys(filter(None, [roles.phenotype, *roles.adjusted, roles.subject]))
+    used = dict.fromkeys(filter(None, [roles.phenotype, *roles.adjusted, roles.subject_column]))
     for name in dict.fromkeys([*used, *roles.categorical]):
         if name not in sheet.columns:
             near = get_close_matches(name, sheet.columns, n=1)

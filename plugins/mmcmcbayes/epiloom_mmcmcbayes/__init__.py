@@ -107,8 +107,9 @@ def epiloom_plan(design: Design, options: Options) -> Needs:
         problems += missing_pymc()
     if problems:
         raise InputError(*problems)
-    published = options.method == "published"
-    return Needs(regions=False, gap=options.gap, whole_chromosomes=published, counts=not published)
+    if options.method == "published":
+        return Needs(regions=False, gap=options.gap, whole_chromosomes=True)
+    return Needs(regions=False, gap=options.gap, min_cpgs=options.min_cpgs, counts=True)
 
 
 def missing_pymc() -> list[str]:

@@ -26,6 +26,7 @@ def epiloom_engine() -> Engine:
         options=SitesOptions,
         subjects=True,
         interactions=True,
+        per_cpg=True,
     )
 
 

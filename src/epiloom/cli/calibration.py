@@ -23,7 +23,8 @@ def check_calibration(name: str, given: params.Params, runs: int) -> bool:
     cohort = {key: value for key, value in given.items() if not key.startswith(f"{params.snake(name)}.")}
     block = own_cohort(cohort) if cohort else mixed_tissue()
     rows, samples = block.values.shape
-    click.echo(f"{runs} null runs a cell, on {rows:,} CpGs of {samples:,} {'of your' if cohort else 'simulated'} samples.")
+    whose = "of your" if cohort else "simulated"
+    click.echo(f"{runs} null runs for each design, on {rows:,} CpGs of {samples:,} {whose} samples.")
     click.echo(ROW.format("Design", "Table", "p < 0.001", "Runs calling", "Power", "FDR", "Verdict"))
     verdicts = set()
     for cell in CELLS:

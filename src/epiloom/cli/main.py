@@ -125,7 +125,9 @@ def engines(names: tuple[str, ...]) -> None:
 @click.argument("engine")
 @click.argument("words", nargs=-1, type=click.UNPROCESSED, metavar="[--ENGINE.OPTION VALUE]...")
 @click.option("--calibration", is_flag=True, help="Measure a region test's error rates and power on awkward designs.")
-@click.option("--runs", type=click.IntRange(2, 10_000), default=40, help="With --calibration: null runs for each design.")
+@click.option(
+    "--runs", type=click.IntRange(2, 10_000), default=40, help="With --calibration: null runs for each design."
+)
 def check(engine: str, words: tuple[str, ...], calibration: bool, runs: int) -> None:
     """Check an engine on simulated data: columns, determinism, block independence and null calibration.
 

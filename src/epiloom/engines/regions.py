@@ -10,7 +10,7 @@ from epiloom.data import Array, Block, Result, span_rows
 from epiloom.engines.blocks import with_regions
 from epiloom.engines.context import Context
 from epiloom.errors import PluginError
-from epiloom.intervals import coordinates
+from epiloom.intervals import coordinates, runs
 from epiloom.stats.fdr import benjamini_hochberg
 
 REQUIRED = ["first", "stop", "contrast", "effect", "se", "p", "status"]
@@ -30,12 +30,25 @@ def fit(context: Context, key: str) -> None:
     table = pd.concat([where, fitted], axis=1).assign(block=key)
     if block.regions is not None and "name" in block.regions:
         table = table.merge(block.regions[["first", "stop", "name"]], how="left", on=["first", "stop"])
-    context.work.save(context.own(f"fit/{key}.zip"), {"regions": table})
+    context.work.save(context.own(f"fit/{key}.zip"), {"regions": table, "tested": _tested(block, fitted, context)})
+
+
+def _tested(block: Block, fitted: pd.DataFrame, context: Context) -> Array:
+    """The number of CpGs in the regions that could be fitted or, if the engine finds its own, in those it searched."""
+    needs = context.job.needs
+    if needs.regions:
+        spans = fitted[fitted["status"] == "ok"]
+        first, stop = spans["first"].to_numpy(), spans["stop"].to_numpy()
+        covered = np.maximum.accumulate(np.append(0, stop))  # they are sorted, and may overlap
+        return np.array([(covered[1:] - np.maximum(first, covered[:-1])).clip(0).sum()])
+    first, stop = runs(block.sites, needs.gap)
+    return np.array([(stop - first)[stop - first >= needs.min_cpgs].sum()])
 
 
 def gather(context: Context) -> None:
     """The genome-wide table, in genome order and with FDR, and the rows that deserve a closer look."""
-    regions = context.work.stacked(context.own("fit"))["regions"]
+    fits = context.work.stacked(context.own("fit"))
+    regions = fits["regions"]
     if "gather" in context.job.hooks:
         regions = context.call("gather", regions=regions, learned=context.learned)
     if "q" not in regions:
@@ -46,7 +59,7 @@ def gather(context: Context) -> None:
     regions = regions[COLUMNS + [column for column in regions if column not in COLUMNS]].reset_index(drop=True)
     top = best(regions)
     selected = {"significant": regions[regions["significant"]], "top": top.assign(rank=np.arange(len(top)))}
-    context.work.save(context.own("gathered.zip"), {"regions": regions})
+    context.work.save(context.own("gathered.zip"), {"regions": regions, "tested": fits["tested"]})
     context.work.save(context.own("selected.zip"), selected)
 
 
@@ -70,7 +83,8 @@ def detail(context: Context, key: str) -> None:
 
 
 def tabulate(context: Context) -> None:
-    regions = context.annotate(context.work.load(context.own("gathered.zip"))["regions"])
+    gathered = context.work.load(context.own("gathered.zip"))
+    regions, tested = context.annotate(gathered["regions"]), int(gathered["tested"].sum())
     details = context.work.stacked(context.own("detail"))
     top = _top_block(*(details.pop(f"top/{name}") for name in ("regions", "sites", "m")))
     top = replace(top, regions=context.annotate(top.regions))
@@ -85,12 +99,21 @@ def tabulate(context: Context) -> None:
     regions = tables["regions.tsv"]
     shown: dict[str, Any] = {
         "regions": regions,
+        "n_tested": tested,
         "top/regions": top.regions,
         "top/sites": top.sites,
         "top/m": top.values,
     }
     tables["regions.bed"] = _bed(regions)
-    context.finish(replace(result, summary=result.summary or summary, tables=tables), **shown)
+    summary = f"{result.summary or summary} It tested {_share(tested, context.run.n_cpgs)} of the CpGs."
+    context.finish(replace(result, summary=summary, tables=tables), **shown)
+
+
+def _share(part: int, whole: int) -> str:
+    """Never rounded to all or to none."""
+    if part == 0 or part >= whole:
+        return "all" if part else "none"
+    return "under 1%" if part < whole / 100 else f"{min(part / whole, 0.99):.0%}"
 
 
 def _top_block(regions: pd.DataFrame, sites: pd.DataFrame, m: Array) -> Block:

@@ -11,6 +11,7 @@ from epiloom.design import Design, build_design, check_design
 from epiloom.errors import InputError
 from epiloom.ingest.cohort import Cohort, LeftOut, Plan
 from epiloom.ingest.qc import checks, components, figures, platforms, slides
+from epiloom.ingest.qc.repeats import ask_about_genotypes
 from epiloom.support import store
 from epiloom.support.libraries import libraries
 
@@ -18,12 +19,18 @@ NAMED = 8  # samples named in one warning
 
 
 def close_cohort(
-    plan: Plan, cohort: Cohort, subset: Block, missing: Array, out: Path, measured: pd.DataFrame | None = None
+    plan: Plan,
+    cohort: Cohort,
+    subset: Block,
+    missing: Array,
+    out: Path,
+    measured: pd.DataFrame | None = None,
+    snps: pd.DataFrame | None = None,
 ) -> None:
     """Write `out/cohort.json`, and `out/qc.zip` with the table `samples` and the report's `sections`.
 
     `subset` holds the rows of `qc.subset` in the sheet's samples, and `missing` each sample's share of missing values.
-    `measured` has a row for each sample, where the input has raw signals.
+    `measured` has a row for each sample, where the input has raw signals. So has `snps`, for a matrix.
     """
     design = build_design(cohort.sheet, cohort.roles)
     cohort.chromosomes = subset.sites["chrom"].array.categories.tolist()
@@ -31,12 +38,14 @@ def close_cohort(
     chunks = np.array_split(np.flatnonzero(~on_sex | on_sex.all()), 1 + len(on_sex) // checks.ROWS)
     beta = np.concatenate([subset.beta(rows).astype(np.float32) for rows in chunks])
     profile = checks.profiles(beta)
-    samples = checks.check_samples(subset, beta, profile, missing, design, measured, cohort.measured)
+    samples = checks.check_samples(subset, beta, profile, missing, design, measured, cohort.measured, snps)
     unread = samples["sample"].map(cohort.excluded)
     samples.loc[unread.notna(), "status"] = "excluded"
     samples.loc[unread.notna(), "reason"] = unread.dropna().astype(str)
 
     cohort = _with_verdicts(plan, cohort, samples)
+    if plan.tests_regions:
+        ask_about_genotypes(samples, cohort.roles)
     if plan.screens:
         cohort.run.failed = _no_calls(cohort, unread.dropna().index, checks.copies(beta, design))
     if plan.tests_regions and not plan.settings.sex_chromosomes:

@@ -26,6 +26,7 @@ from epiloom.ingest.cohort import Cohort, Plan, Source
 from epiloom.ingest.cuts import BLOCK_VALUES, cut
 from epiloom.ingest.genome import Genome
 from epiloom.ingest.placing import place, place_probes, unmasked
+from epiloom.ingest.qc.repeats import matrix_snps
 from epiloom.ingest.references import References, fetch, note_empty_targets, note_small_contigs, read_references
 from epiloom.readers.arrays import NOT_CPG
 from epiloom.readers.columns import NO_CHROMOSOME, UNMAPPED, chromosomes, positions, report_rows, spellings
@@ -90,7 +91,8 @@ def _read(plan: Plan, scratch: Scratch, out: Path, threads: int) -> tuple[Genome
     cohort.run.n_cpgs = len(sites)
     subset = genome.block(qc.subset(sites))
     _note_clipped(subset, cohort)
-    close_cohort(plan, cohort, subset, (len(sites) - _present(matrix, genome)) / len(sites), out)
+    missing = (len(sites) - _present(matrix, genome)) / len(sites)
+    close_cohort(plan, cohort, subset, missing, out, snps=matrix_snps(matrix, scale))
     return whole, references.targets
 
 

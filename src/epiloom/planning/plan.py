@@ -15,6 +15,7 @@ from epiloom.planning.jobs import Job
 from epiloom.planning.matching import match_roles, match_samples
 from epiloom.planning.options import validate
 from epiloom.planning.params import Params
+from epiloom.planning.repeats import ask_about_repeats
 from epiloom.planning.run_plan import RunPlan
 from epiloom.planning.schedule import engine_steps
 from epiloom.planning.settings import Settings
@@ -90,6 +91,9 @@ def draft_plan(
         if all(kind != "region-test" for kind, _ in roles):
             controls = any(kind == "screen" and not stored for kind, stored in roles)
             draft.settings = _for_samples_alone(draft.settings, draft.sheet, controls)
+        else:
+            with problems.gathered():
+                ask_about_repeats(draft.sheet, draft.settings)
         check_columns(draft.sheet, draft.settings)
         if not problems:  # a refusal should not wait for the libraries that code the design
             draft.design = build_design(draft.sheet, draft.settings)

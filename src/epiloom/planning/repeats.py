@@ -24,7 +24,7 @@ def ask_about_repeats(sheet: Sheet, roles: Roles) -> None:
     for name, cells in sheet.columns.items():
         counts = Counter(filter(None, cells))
         named = SURE.fullmatch(fold(name)) or (LIKELY.fullmatch(fold(name)) and len(counts) >= MIN_LIKELY)
-        if named and 1 < len(counts) < counts.total() and name not in [roles.phenotype, *roles.covariates, *roles.batch]:
+        if named and 1 < len(counts) < counts.total() and name not in [roles.phenotype, *roles.adjusted]:
             value, count = counts.most_common(1)[0]
             raise InputError(
                 f"Column '{name}' of {sheet.name} suggests that some samples belong together: {count} of them have "

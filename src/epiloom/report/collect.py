@@ -2,11 +2,14 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from epiloom.engines import plugins
+from epiloom.errors import InputError
 from epiloom.ingest.cohort import Cohort
 from epiloom.planning.run_plan import RunPlan
 from epiloom.report.consensus import consensus
@@ -14,7 +17,7 @@ from epiloom.report.multiqc import write_multiqc
 from epiloom.report.overview import overview
 from epiloom.report.record import record
 from epiloom.report.run_page import run_page
-from epiloom.report.study import load_study
+from epiloom.report.study import Study, load_study
 from epiloom.runtime.publish import RECORD
 from epiloom.support import store
 from epiloom.support.outputs import file_names, write_table
@@ -64,6 +67,8 @@ def report(
     Returns the lines of the closing summary.
     """
     study = load_study(plan, cohort, finder, qc, list(results))
+    if study.tests and all(test.n_tested == 0 for test in study.tests):
+        raise InputError(_nothing_tested(study))
     write_table(outdir / "qc" / "samples.tsv", study.checks)
     loci = pd.DataFrame()
     if study.tests:
@@ -77,3 +82,21 @@ def report(
     facts |= {"warnings": top.attention, "outputs": dict(sorted(outputs.items()))}
     (outdir / RECORD).write_text(json.dumps(facts, indent=1) + "\n")
     return [f"{name}: {found}" for name, found in top.found.items()] + [f"Warning: {line}" for line in top.attention]
+
+
+def _nothing_tested(study: Study) -> str:
+    """An empty table would read as if the groups were alike."""
+    settings, chosen = study.plan.settings, [test.job.name for test in study.tests]
+    cause = "too few of them lie close together and vary together to form a region"
+    if len(failed := pd.concat([test.regions["status"] for test in study.tests])):
+        cause = f"no region could be fitted ({failed.mode()[0]})"
+    elif settings.regions:
+        cause = f"no interval of --regions holds one. Check that they are on {settings.genome}"
+    if "sex chromosomes" in study.cohort.facts:
+        cause += ". X and Y were left out, since the samples may differ in sex; --sex_chromosomes true keeps them"
+    instead = []
+    for name in plugins.installed().keys() - set(chosen):
+        with suppress(InputError):  # a broken plugin affects only the runs that name it
+            instead += [name] * plugins.load(name).engine.per_cpg
+    advice = f" To test each CpG on its own, use --engines {min(instead)}." if instead else ""
+    return f"None of the {study.cohort.run.n_cpgs:,} CpGs was tested by {', '.join(chosen)}: {cause}.{advice}"

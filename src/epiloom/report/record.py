@@ -16,6 +16,7 @@ def record(study: Study, launch: Mapping[str, Any]) -> dict[str, Any]:
     """All but `outputs`, which can be known only once the report, which shows this, is written."""
     cohort, settings = study.cohort, study.plan.settings.model_dump(mode="json")
     summaries = {each.job.name: each.summary for each in study.findings}
+    tested = {each.job.name: {"n_cpgs_tested": each.n_tested} for each in study.tests}
     engines = {
         job.name: job.model_dump(include={"kind", "version", "digest", "citation"})
         | {
@@ -23,6 +24,7 @@ def record(study: Study, launch: Mapping[str, Any]) -> dict[str, Any]:
             "n_cpgs": job.run(cohort).n_cpgs,
             "summary": summaries.get(job.name),
         }
+        | tested.get(job.name, {})
         for job in study.jobs
     }
     by_step = study.libraries | {"report": libraries()}

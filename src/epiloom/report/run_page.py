@@ -60,7 +60,7 @@ def run_page(
 def _samples(study: Study) -> Table:
     """Only the sheet's columns that the run used: the others may identify patients."""
     sheet, roles, excluded = study.cohort.sheet, study.cohort.roles, study.cohort.excluded
-    used = filter(None, ["sample", roles.phenotype, *roles.adjusted, roles.subject])
+    used = filter(None, ["sample", roles.phenotype, *roles.adjusted, roles.subject_column])
     columns: dict[str, Any] = {name: sheet.columns[name] for name in used}
     checks = study.checks.set_index("sample").reindex(sheet.samples).dropna(axis=1, how="all")
     checks = checks[[*checks.select_dtypes(exclude="number"), *checks.select_dtypes("number")]]

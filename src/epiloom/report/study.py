@@ -29,6 +29,7 @@ class Finding:
     regions: pd.DataFrame  # a region test's whole table; otherwise empty
     top: Block | None  # a region test's best regions, with their values
     verdicts: pd.DataFrame | None  # a screen's `sample`, `result` and `reason`
+    n_tested: int | None = None  # the CpGs that a region test tested
     covariates: pd.DataFrame | None = None  # the columns that it gave the design
 
     @property
@@ -121,4 +122,5 @@ def _load_finding(path: Path) -> Finding:
         top=top,
         verdicts=items.get("verdicts"),
         covariates=items.get("covariates"),
+        n_tested=items.get("n_tested"),
     )

@@ -46,7 +46,7 @@ class Simulated:
         for name, table in ({"truth": self.truth} | self.tables).items():
             table.to_csv(folder / f"{name}.tsv", sep="\t", index=False, na_rep="NA")
         design = {"phenotype": "group", "baseline": "control", "covariates": "age,sex", "genome": "hg19"}
-        return {key: str(folder / name) for key, name in files.items()} | design | {"mask": "none"}
+        return {key: str(folder / name) for key, name in files.items()} | design | {"mask": "none"} | unpaired(sheet)
 
     def _write_betas(self, path: Path, beta: Array, names: list[str]) -> None:
         with igzip.IGzipFile(path, "wb", compresslevel=2, mtime=0) as file:
@@ -55,6 +55,11 @@ class Simulated:
                 columns = [self.sites["probe"].iloc[first : first + ROWS], *values]
                 table = pa.table([pa.array(each, from_pandas=True) for each in columns], ["probe", *names])
                 pa.csv.write_csv(table, file, pa.csv.WriteOptions(include_header=first == 0, quoting_style="none"))
+
+
+def unpaired(sheet: pd.DataFrame) -> dict[str, str]:
+    """A run on simulated pairs must say how to treat them. To tie them together, give `subject="subject"` instead."""
+    return {"subject": "none"} if sheet["subject"].duplicated().any() else {}
 
 
 def cohort(

@@ -13,6 +13,7 @@ from isal import igzip
 
 from epiloom.data import Array, to_beta
 from epiloom.intervals import chromosome_rows, coordinates
+from epiloom.simulate.arrays import unpaired
 from epiloom.simulate.genome import MEGABASES
 
 FRAGMENT = 150  # bases over which neighbouring CpGs share their reads
@@ -59,7 +60,8 @@ class Sequenced:
                     options = pa.csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none")
                     pa.csv.write_csv(_table(format, sites, methylated, coverage), file, options)
         sheet.to_csv(folder / "samples.csv", index=False)
-        return {"input": str(folder / "samples.csv"), "phenotype": "group", "baseline": "control", "genome": "hg38"}
+        design = {"phenotype": "group", "baseline": "control", "genome": "hg38"}
+        return {"input": str(folder / "samples.csv")} | design | unpaired(sheet)
 
 
 def sequence(

@@ -125,10 +125,12 @@ def check_samples(
     design: Design,
     measured: pd.DataFrame | None = None,
     spike_ins: Mapping[str, Mapping[str, float]] | None = None,
+    snps: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     """A row per sample, whose `status` is pass, warning or excluded.
 
-    `beta` is the subset's autosomes, and `measured` what raw signals gave, if the input had any.
+    `beta` is the subset's autosomes, and `measured` what raw signals gave, if the input had any. `snps` are a
+    matrix's genotype probes.
     """
     names = np.array(design.samples, dtype=object)
     twin = near_duplicates(profile, design)
@@ -144,6 +146,8 @@ def check_samples(
         }
     )
     raw, raw_exclusions, raw_warnings = (None, {}, {}) if measured is None else signals.examine(measured, design)
+    if snps is not None and snps.shape[1] >= signals.MIN_SNPS:
+        table["same_genotype_as"], raw_warnings = signals.identity(signals.people(snps), design)
     if raw is not None:
         table["predicted_sex"] = signals.predicted_sex(raw).where(raw["y_minus_x"].notna(), table["predicted_sex"])
     counts = subset.coverage is not None  # whose depth, and so missing share, differs widely in a sound cohort

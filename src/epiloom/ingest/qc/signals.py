@@ -69,8 +69,7 @@ def examine(measured: pd.DataFrame, design: Design) -> tuple[pd.DataFrame, Findi
     exclusions, warnings = _verdicts(table)
     sound = ~np.any(list(exclusions.values()), axis=0)
     person = people(measured.filter(regex=r"^rs\d").where(pd.Series(sound), axis=0))
-    other, mismatches = _identity(person, design)
-    table["same_genotype_as"] = pd.Series(np.array(design.samples)[other], dtype=str).where(other >= 0)
+    table["same_genotype_as"], mismatches = identity(person, design)
     return table.drop(columns="green_failed"), exclusions, warnings | mismatches
 
 
@@ -108,7 +107,9 @@ def people(snps: pd.DataFrame) -> Array:
     # Where an array has thousands of SNPs, most are rare, and strangers would agree at those.
     calls = calls[:, np.argsort(-(calls == 1).sum(axis=0), kind="stable")[:MAX_SNPS]]
     called = (calls >= 0).astype(np.float32)
-    usable = (called.sum(axis=1) >= MIN_SNPS) & ((calls == 1).sum(axis=1) >= 0.15 * called.sum(axis=1))
+    # Nobody is heterozygous everywhere: such values were imputed, or drawn to the middle by normalisation.
+    heterozygous = (calls == 1).sum(axis=1) / np.maximum(called.sum(axis=1), 1)
+    usable = (called.sum(axis=1) >= MIN_SNPS) & (heterozygous >= 0.15) & (heterozygous <= 0.8)
     coded = np.hstack([calls == genotype for genotype in range(3)]).astype(np.float32)
     first = np.arange(len(calls))
     for rows in np.array_split(first.copy(), 1 + len(first) // ROWS):
@@ -120,8 +121,8 @@ def people(snps: pd.DataFrame) -> Array:
     return np.where(usable, first, -1)
 
 
-def _identity(person: Array, design: Design) -> tuple[Array, Findings]:
-    """For each sample, another with its genotype or -1; and the warnings where the sheet says otherwise."""
+def identity(person: Array, design: Design) -> tuple[pd.Series, Findings]:
+    """For each sample, another with its genotype if there is one; and the warnings where the sheet says otherwise."""
     n = len(person)
     table = pd.DataFrame({"person": person, "subject": np.arange(n) if design.subject is None else design.subject})
     known = table[person >= 0]
@@ -137,4 +138,5 @@ def _identity(person: Array, design: Design) -> tuple[Array, Findings]:
         "same genotype as another subject's sample": shared,
         "genotype differs from the subject's other samples": split,
     }
-    return other, {reason: rows.reindex(table.index, fill_value=False).to_numpy() for reason, rows in warnings.items()}
+    names = pd.Series(np.array(design.samples)[other], dtype=str).where(other >= 0)
+    return names, {reason: rows.reindex(table.index, fill_value=False).to_numpy() for reason, rows in warnings.items()}
