@@ -87,7 +87,7 @@ class Needs(BaseModel):
     min_cpgs: int = 1  # a region test that finds its own: it searches only runs of so many CpGs within `gap`
     whole_chromosomes: bool = False
     counts: bool = False  # sequencing blocks as they were read: plain fractions, with no thinning or --min_coverage
-    signals: bool = False  # `intensity` in blocks and samples, where the input has it: IDAT files do
+    signals: bool = False  # `intensity` in blocks and samples. The run is refused unless its input is IDAT files
     masked: bool = False  # masked probes too. If there are any, `sites` marks them in a column `masked`
     # Region test: those of `epiloom_detail`'s tables that are too large to join. Each is a *.tsv.gz, annotated and
     # written block by block, and `epiloom_report` does not see it.

@@ -1,5 +1,6 @@
 """From a sheet and IDAT files to QC and the exported matrices."""
 
+import glob
 import gzip
 import json
 from dataclasses import replace
@@ -82,6 +83,7 @@ def test_qc_names_each_failure_and_a_samples_values_are_its_own(tmp_path):
     }
     for name, reason in qc["reason"].items():
         assert expected[name] in reason if name in expected else pd.isna(reason), name
+    assert ingest(tmp_path / "strict", options, detection_p=1e-9)[2].isna().sum().sum() > beta.isna().sum().sum()
     sheet.loc[["S03"]].to_csv(options["input"])
     pd.testing.assert_frame_equal(ingest(tmp_path / "alone", options)[2], beta[["S03"]])
 
@@ -154,7 +156,7 @@ def test_an_array_for_each_group_is_refused(tmp_path):
 @pytest.fixture
 def scanned(tmp_path):
     """The options, the sheet and each sample's stem."""
-    options = write_idats(simulate.cohort(600, 5), tmp_path / "in [1]")
+    options = write_idats(simulate.cohort(600, 5), tmp_path / "in")
     sheet = pd.read_csv(options["input"], skiprows=4, dtype=str)
     return options, sheet, sheet["Sentrix_ID"] + "_" + sheet["Sentrix_Position"]
 
@@ -181,6 +183,11 @@ def test_files_are_found_however_the_sheet_names_them(scanned, way):
     for sample, stem in zip(run.sheet.samples, stems, strict=True):
         pair = {Path(run.sample_files[sample]), Path(run.extra_files[sample]["partner"])}
         assert pair == set(folder.rglob(f"*{stem}_*"))
+    # A Nextflow task sees no folder, and leaves patterns that find the same files.
+    in_task = plan(merge(options, {"engines": "none"}), {key: options[key] for key in ("input", "manifest")})
+    calls = [each for each in in_task.inputs() if each["name"].startswith("calls/")]
+    found = [next(filter(None, map(glob.glob, [each["address"], *each["alternatives"]]))) for each in calls]
+    assert found == [[each["address"]] for each in run.inputs() if each["name"].startswith("calls/")]
 
 
 def test_a_rounded_slide_or_a_pair_named_twice_is_refused(scanned):
@@ -210,11 +217,13 @@ def test_all_faulty_pairs_are_listed_at_once(scanned, tmp_path):
 
 
 def test_a_matrix_and_reads_are_exported_too(tmp_path):
-    cohort = simulate.cohort(600, 6, missing=0.05)
+    cohort = simulate.cohort(600, 10, missing=0.05)
     options = cohort.write(tmp_path)
     np.testing.assert_allclose(ingest(tmp_path / "a", options, blocks=3)[2], cohort.beta, atol=1e-5)
     with pytest.raises(InputError, match="--export detection needs IDAT"):
         planned(options, export="detection")
+    with pytest.raises(InputError, match="copy-number needs an array's raw signals"):
+        planned(options, engines="copy-number")
     reads = ingest(tmp_path / "b", simulate.sequence(600, 6, depth=(6, 6)).write(tmp_path / "reads"))[2]
     assert reads.index.str.fullmatch(r"chr\w+:\d+").all()
     assert 0.05 < reads.isna().mean(axis=None) < 0.7

@@ -42,6 +42,7 @@ def read(plan: Plan, files: Mapping[str, str], out: Path, threads: int) -> list[
             path=file,
             partner=Path(partner) if partner else None,
             files=references,
+            detection_p=plan.settings.detection_p,
             genome=plan.settings.genome,
             context=plan.settings.context,
         )

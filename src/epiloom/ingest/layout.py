@@ -116,7 +116,7 @@ def _begin(plan: Plan, samples: Sequence[Stored]) -> Cohort:
     if "idat" in formats:
         cohort.facts["preprocessing"] = (
             "each sample by itself, with SeSAMe's default steps: channel inference, dye bias correction, "
-            f"pOOBAH (missing above p = {DETECTION_P:g}) and noob"
+            f"pOOBAH (missing above p = {plan.settings.detection_p or DETECTION_P:g}) and noob"
         )
     return cohort
 

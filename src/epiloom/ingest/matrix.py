@@ -39,6 +39,7 @@ from epiloom.support import store
 from epiloom.support.problems import Problems
 
 MAX_FAILED = 0.5
+DETECTION_P = 0.01
 
 
 def ingest(plan: Plan, out: Path, threads: int, apart: bool = False) -> None:
@@ -64,10 +65,11 @@ def _read(plan: Plan, scratch: Scratch, out: Path, threads: int) -> tuple[Genome
     cohort, problems, files = Cohort.begin(plan), Problems(), fetch(plan)
     layout = read_layout(path, settings.genome)
     columns = [plan.matrix_names.get(name, name) for name in plan.sheet.samples]
+    limit = settings.detection_p or DETECTION_P
     with ThreadPoolExecutor(2) as pool:
         checksum, reading = pool.submit(store.sha256, path), pool.submit(read_references, plan, cohort, files)
         with problems.gathered():
-            matrix = read_matrix(layout, columns, settings.detection_p, scratch, threads)
+            matrix = read_matrix(layout, columns, limit, scratch, threads)
             _check_detection(matrix, problems)
             scale = settle_scale(matrix, settings.scale)
         with problems.gathered():
@@ -76,9 +78,7 @@ def _read(plan: Plan, scratch: Scratch, out: Path, threads: int) -> tuple[Genome
     cohort.inputs["matrix"] = Source(name=path.name, sha256=checksum.result())
     cohort.facts["scale"] = WORDS[scale] + ("" if settings.scale else ", told from the values")
     if layout.detection:
-        cohort.facts["detection"] = (
-            f"{matrix.failed:,} values with a p-value above {settings.detection_p:g} are missing"
-        )
+        cohort.facts["detection"] = f"{matrix.failed:,} values with a p-value above {limit:g} are missing"
 
     sites, site_of = _place(matrix, layout, references, cohort)
     genome = whole = _in_order(matrix, sites, site_of, scale, settings.clip)

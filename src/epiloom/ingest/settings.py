@@ -29,8 +29,12 @@ class IngestSettings(Roles):
     scale: Literal["beta", "m", "percent"] | None = Field(
         None, description="The matrix's scale; by default told from its values"
     )
-    detection_p: float = Field(
-        0.01, gt=0, le=1, description="A value is missing if the matrix gives it a larger detection p-value"
+    detection_p: float | None = Field(
+        None,
+        gt=0,
+        le=1,
+        description="A value with a larger detection p-value is missing; by default 0.05 for IDAT files, "
+        "and 0.01 for a matrix",
     )
     format: str | None = Field(
         None, description="Layout of the per-sample files, such as bismark-cov; by default told from their rows"

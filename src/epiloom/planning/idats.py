@@ -107,7 +107,8 @@ class Pairs:
         if self.search:
             names.append(re.sub(f"^({GEO})_(?=Grn|Red)", r"\1_*_", name) if name.startswith("GSM") else f"GSM*_{name}")
             folders += [f"{folder}{slash}*/", f"{folder}{slash}*/*/"]
-        return [where + each + gz for where in folders for each in names for gz in ("", ".gz")]
+        # The brackets make each a pattern. Nextflow returns a plain name whether or not the file exists.
+        return [f"{where}{each[:-1]}[tT]{gz}" for where in folders for each in names for gz in ("", ".gz")]
 
     def _located(self, address: str) -> str:
         plain = address.removesuffix(".gz")

@@ -43,6 +43,7 @@ class Draft:
     extra_files: dict[str, dict[str, str]] = field(default_factory=dict)
     alternatives: dict[str, list[str]] = field(default_factory=dict)
     array: str | None = None
+    signals: bool = False  # the input has them
     names_probes: bool = True  # false where the data has positions alone
     matrix_names: dict[str, str] = field(default_factory=dict)
     left_out: list[LeftOut] = field(default_factory=list)
@@ -104,6 +105,9 @@ def close_plan(draft: Draft, jobs: list[Job], digest: str) -> RunPlan:
     settings, kinds = draft.settings, {job.kind for job in jobs}
     if (settings.regions or settings.within) and "region-test" not in kinds:
         draft.warnings.append("--regions and --within apply to region tests, and none was chosen.")
+    if not draft.signals and (lacking := [job.name for job in jobs if job.needs.signals]):
+        why = "needs an array's raw signals, which betas and read counts lack. Give IDAT files, or leave it out."
+        raise InputError(*(f"Engine {name} {why}" for name in lacking))
     mapped = {step.over for step in engine_steps(jobs)}
     outputs = ["report.html", "qc", "multiqc", *(job.name for job in jobs if job.kind != "finder")]
     outputs += ["export"] * bool(settings.export)
@@ -160,6 +164,7 @@ def _look_at_files(draft: Draft, local: Mapping[str, str], in_task: bool, copies
         draft.problems.add_some(sheet.name, messages, len(faults))
     seen = list(copies) if in_task else [files[each] for each in files if each not in faults]
     if any(PAIR.fullmatch(path) for path in seen or [each["partner"] for each in pairs.extra.values()]):
+        draft.signals = True
         _add_array_files(draft, idats.sizes(seen), local, in_task)
         return
     _refuse_detection(settings)

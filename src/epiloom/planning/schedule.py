@@ -91,7 +91,7 @@ FROM_MATRIX = [
     Step("split", "ingest.steps:arrange", "parts", ["pieces"], ["cohort.json"]),
     Step("regroup", "ingest.steps:join", "columns", reads=["cohort.json", "sites.zip"]),
 ]
-PROBE_FILES = [f"files/ingest/{option}" for option in ("manifest", "manifest_ids", "mask", "addresses", "arrays")]
+PROBE_FILES = [f"files/ingest/{option}" for option in ("manifest", "manifest_ids", "addresses", "arrays", "cpg_sites")]
 FROM_FILES = [
     Step("read", "ingest.steps:read", "calls", reads=PROBE_FILES, weight=10),
     Step("read", "ingest.steps:merge", reads=["files/ingest", "sites", "probes"]),

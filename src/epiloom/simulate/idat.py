@@ -35,6 +35,7 @@ CONTROLS = {
     },
     "SPECIFICITY II": {f"Specificity {i}": RED for i in range(1, 4)},
     "NON-POLYMORPHIC": {"NP (A)": RED, "NP (T)": RED, "NP (C)": GREEN, "NP (G)": GREEN},
+    **{f"NORM_{base}": {f"Norm_{base}{i}": RED if base in "AT" else GREEN for i in range(1, 5)} for base in "ACGT"},
     "NEGATIVE": {f"Negative {i + 1}": DARK for i in range(NEGATIVES)},
 }
 
