@@ -77,9 +77,10 @@ def score_person(reference: Reference, keys: Array, beta: Array, person: Person)
         for stratum in reference.strata_for(person.female)
     ]
     none = np.empty(0, np.float32)
-    nothing = (*np.empty((2, 0), np.int64), none, none, none, none, none.reshape(0, 3), none)
-    columns = (np.concatenate(each) for each in zip(nothing, *(vars(part).values() for part in parts), strict=False))
-    return Scores(*columns, reference.published, person.member)  # type: ignore[call-arg]
+    nothing = Scores(keys[:0], keys[:0], none, none, none, none, none.reshape(0, 3), none, False, False)
+    arrays = [name for name, value in vars(nothing).items() if isinstance(value, np.ndarray)]
+    joined = {name: np.concatenate([getattr(part, name) for part in [nothing, *parts]]) for name in arrays}
+    return Scores(**joined, published=reference.published, member=person.member)
 
 
 def score_stratum(
