@@ -6,8 +6,8 @@ import pandas as pd
 import epiloom
 from epiloom.stats.screens import site_keys
 from epiloom_clinical_outlier.assessment import assess, call_person
-from epiloom_clinical_outlier.guards import check_age, failures
 from epiloom_clinical_outlier.options import ScreenOptions
+from epiloom_clinical_outlier.qc import check_age, failures
 from epiloom_clinical_outlier.reference import open_reference
 from epiloom_clinical_outlier.scores import Person
 from studies.clinical_cohort import Cohort, simulate

@@ -1,11 +1,15 @@
 """What must hold for a page that is read alone."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import epiloom
+from epiloom.support import store
+from epiloom_clinical_outlier.prediction import Prediction
 from studies.clinical_cohort import Cohort, simulate, text_of
 from studies.clinical_rates import results
 
@@ -140,3 +144,14 @@ def test_the_heat_map_has_few_enough_rows_and_columns_to_label(screened):
     (figure,) = next(each.content for each in screened.result.sections if each.title == "Z-scores on the panel")
     assert len(figure.rows) <= 80 and len(figure.columns) <= 50
     assert {f"S{number:04}" for number in range(80, 90)} <= set(figure.columns)
+
+
+@pytest.mark.parametrize(
+    ("ill", "result"), [(0.2, "normal"), (0.45, "inconclusive"), (0.8, "inconclusive"), (0.95, "abnormal")]
+)
+def test_the_classifier_alone_must_be_confident(monkeypatch, ill, result):
+    stored = store.load_model(Path(__file__).with_name("reference_v1"), "clinical-outlier")
+    answer = Prediction(["BWS2", "normal"], np.array([ill, 1 - ill]), "normal")
+    monkeypatch.setattr("epiloom_clinical_outlier.patient.predict", lambda *_: answer)
+    healthy = simulate(40, {"BWS2": 10, "FXS": 10}, probes=200).keep([HEALTHY])
+    assert results(healthy.screen(stored=stored)).tolist() == [result]

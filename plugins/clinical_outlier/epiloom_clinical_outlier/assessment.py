@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from epiloom import Array
-from epiloom_clinical_outlier import guards
+from epiloom_clinical_outlier import qc
 from epiloom_clinical_outlier.calls import CHANGES, Measures, call_loci, measure_person
 from epiloom_clinical_outlier.options import ScreenOptions
 from epiloom_clinical_outlier.panel import Panel
@@ -28,7 +28,7 @@ class Assessment:
     scores: Scores
     measures: Measures
     narrow: Measures  # without the uncertainty of a correction
-    checks: list[guards.Check]
+    checks: list[qc.Check]
     corrected: bool  # for a batch shift
     common_change: float  # of beta at the imprinted loci, where no other probes can tell whether that is a shift
 
@@ -36,7 +36,7 @@ class Assessment:
 def assess(reference: Reference, keys: Array, beta: Array, stated: Person, options: ScreenOptions) -> Assessment:
     markers = gather(reference.markers.key, keys, np.array(beta[:, None], dtype=np.float32))[0][:, 0]
     read = read_sex(reference.markers, markers)
-    person = Person(stated.age, guards.scored_sex(stated.female, read), stated.member)
+    person = Person(stated.age, qc.scored_sex(stated.female, read), stated.member)
     scores = score_person(reference, keys, beta, person)
     outside = ~reference.panel.covers(scores.key)
     rows = np.flatnonzero(outside)[:: 1 + len(outside) // SHIFT_PROBES]
@@ -50,20 +50,20 @@ def assess(reference: Reference, keys: Array, beta: Array, stated: Person, optio
     if corrected:
         measures = narrow.widened(shift.uncertainty(narrow.expected))
     checks = [
-        guards.check_probes(int(np.count_nonzero(scores.row >= 0)), len(scores.row), options),
-        guards.check_sex(stated.female, read, reference.adjusts_sex),
-        guards.check_age(stated.age, reference.ages, reference.adjusts_age),
-        guards.check_burden(scores.calibrated[outside], options),
-        guards.check_shift(shift, corrected),
+        qc.check_probes(int(np.count_nonzero(scores.row >= 0)), len(scores.row), options),
+        qc.check_sex(stated.female, read, reference.adjusts_sex),
+        qc.check_age(stated.age, reference.ages, reference.adjusts_age),
+        qc.check_burden(scores.calibrated[outside], options),
+        qc.check_shift(shift, corrected),
     ]
     changes = np.empty(0)
     if not reference.strata:
-        checks = [guards.Check("Reference", "not checked", "There are no controls, so only haplotypes are judged.")]
+        checks = [qc.Check("Reference", "not checked", "There are no controls, so only haplotypes are judged.")]
     elif checks[3].status == "not checked" or not shift.measured[MIDDLE]:
         loci = reference.panel.autosomal & np.isfinite(measures.z)
         if len(set(reference.panel.first[loci] >> 32)) >= MIN_FOR_COMMON_CHANGE:
             changes = measures.delta[loci]
-        checks.append(guards.check_panel(measures, changes, options))
+        checks.append(qc.check_panel(measures, changes, options))
     common = float(np.median(changes)) if len(changes) else 0.0
     return Assessment(person, scores, measures, narrow, checks, corrected, common)
 
@@ -78,7 +78,7 @@ def call_person(found: Assessment, panel: Panel, options: ScreenOptions) -> tupl
     call, reason = call_loci(measures, panel.polymorphic, options)
     relative = replace(measures, expected=measures.expected + found.common_change * panel.autosomal)
     called = np.isin(call, CHANGES)
-    apart = (np.abs(relative.delta) >= measures.reach(options)) & (relative.delta * measures.delta > 0)
+    apart = (np.abs(relative.delta) >= measures.threshold(options)) & (relative.delta * measures.delta > 0)
     p = np.maximum(measures.p, relative.p) * np.count_nonzero(call != "no-call")
     typical = np.nanmedian(measures.spread) if called.any() else 0
     gross = np.abs(relative.delta) >= np.maximum(GROSS_DELTA, GROSS_T * np.maximum(measures.spread, typical))

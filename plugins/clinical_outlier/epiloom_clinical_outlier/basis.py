@@ -9,7 +9,7 @@ from epiloom import Array
 SEGMENTS = 8
 MIN_TO_ADJUST = 8  # controls; each further three buy a column of the spline
 MARGIN = 0.25  # on the age axis: 10 days at birth, 5 months at 2 years, 3 years at 70
-REACH = 1.5  # on the age axis: how far into a gap between controls the curves are trusted
+INTO_GAP = 1.5  # on the age axis: how far into a gap between controls the curves are trusted
 AGES = np.concatenate([[0], np.geomspace(0.001, 150, 4000)])
 
 
@@ -21,8 +21,8 @@ def age_axis(age: Array) -> Array:
 def covered_ages(age: Array) -> Array:
     """Spans of age, a row each, that these controls speak for. Rounded outwards, so they give away nobody's age."""
     axis = np.sort(age_axis(age))
-    gaps = np.flatnonzero(np.diff(axis) > 2 * REACH)
-    edges = [[axis[0] - MARGIN, *axis[gaps + 1] - REACH], [*axis[gaps] + REACH, axis[-1] + MARGIN]]
+    gaps = np.flatnonzero(np.diff(axis) > 2 * INTO_GAP)
+    edges = [[axis[0] - MARGIN, *axis[gaps + 1] - INTO_GAP], [*axis[gaps] + INTO_GAP, axis[-1] + MARGIN]]
     low, high = np.interp(edges, age_axis(AGES), AGES)
     steps = [np.where(years < 2, 20, np.where(years < 10, 2, 1)) for years in (low, high)]
     return np.column_stack([np.floor(low * steps[0]) / steps[0], np.ceil(high * steps[1]) / steps[1]])

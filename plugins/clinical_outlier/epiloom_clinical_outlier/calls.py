@@ -49,7 +49,7 @@ class Measures:
     def p(self) -> Array:
         return 2 * special.stdtr(self.df, -np.abs(self.delta / self.spread))
 
-    def reach(self, options: ScreenOptions) -> Array:
+    def threshold(self, options: ScreenOptions) -> Array:
         """The least change that is called."""
         return np.maximum(self._critical(options.alpha) * self.spread, options.min_delta)
 
@@ -118,21 +118,21 @@ def measure_person(reference: Reference, keys: Array, beta: Array, person: Perso
 
 def call_loci(measures: Measures, polymorphic: Array, options: ScreenOptions) -> tuple[Array, Array]:
     """Each locus's call on its own evidence, and the reason for one that is neither a change nor plainly normal."""
-    reach = measures.reach(options)
+    threshold = measures.threshold(options)
     reasons = {
         "polymorphic in healthy people": polymorphic,
         "the reference has no probes here for this sample": measures.size == 0,
         "under half of its probes were measured": np.isnan(measures.beta),
         f"fewer than {MIN_PROBES} probes": measures.n_cpgs < MIN_PROBES,
         "too few controls were measured here, or they do not vary": np.isnan(measures.spread),
-        "the reference range is too wide to show even a complete change": reach
+        "the reference range is too wide to show even a complete change": threshold
         > np.maximum(measures.expected, 1 - measures.expected),
     }
     reason = np.select(list(reasons.values()), list(reasons), "")
     size, near = np.abs(measures.delta), measures.near(options)
     support = measures.support * np.sign(measures.delta)
     alone = (size >= near) & (support < near / 2)
-    called = (size >= reach) & (support >= reach / 2)
+    called = (size >= threshold) & (support >= threshold / 2)
     outcomes = {
         "no-call": reason != "",
         "loss": called & (measures.delta < 0),

@@ -20,7 +20,7 @@ UNPENALISED = 1e6
 SLOPES = 3  # the log variance follows the first columns: trend, sex and the broadest bend
 MIN_FOR_SLOPES = 20
 MIN_VALUES = 3
-REFILLS = 10
+IMPUTATIONS = 10
 
 
 @dataclass(frozen=True)
@@ -197,7 +197,7 @@ def _fit(
 
         # Missing values are filled from the fit until it is the fit to the others alone.
         best = 0
-        for _ in range(1 if seen == n else REFILLS):
+        for _ in range(1 if seen == n else IMPUTATIONS):
             mean, total = 0.0, 0.0
             for i in range(n):
                 filled[i] = fitted[i] if np.isnan(values[i]) else values[i]
@@ -259,8 +259,9 @@ def _fit(
 
 
 @kernel
-def _precision(tilt: float) -> float:
-    return np.exp(-min(max(tilt, -3.0), 3.0))
+def _precision(log_ratio: float) -> float:
+    """Relative to the typical one, from the log of the variances' ratio."""
+    return np.exp(-min(max(log_ratio, -3.0), 3.0))
 
 
 @kernel
@@ -273,7 +274,7 @@ def _expect(
     count: Array,
     columns: Array,
     leverage: Array,
-    tilts: Array,
+    variance_columns: Array,
     controls: int,
     own: Array,
 ) -> tuple[Array, Array, Array]:
@@ -281,12 +282,12 @@ def _expect(
     means, sigmas, spreads = np.empty(shape, np.float32), np.empty(shape, np.float32), np.empty(shape, np.float32)
     for row in range(len(level)):
         for i in range(len(columns)):
-            mean, tilt = float(level[row]), 0.0
+            mean, log_ratio = float(level[row]), 0.0
             for j in range(columns.shape[1]):
                 mean += coefficients[row, j] * columns[i, j]
             for j in range(SLOPES):
-                tilt += slopes[row, j] * tilts[i, j]
-            variance = sigma[row] ** 2 / _precision(tilt)
+                log_ratio += slopes[row, j] * variance_columns[i, j]
+            variance = sigma[row] ** 2 / _precision(log_ratio)
             h = leverage[penalty[row], i] * controls / count[row]
             if len(own) and not np.isnan(own[row, i]):
                 h = min(h, 0.99)

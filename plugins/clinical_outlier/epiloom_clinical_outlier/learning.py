@@ -7,7 +7,7 @@ import numpy as np
 from epiloom import Array, Arrays, Block, Design, InputError, Run
 from epiloom.stats.hashing import uniform
 from epiloom.stats.screens import ELSEWHERE, X, is_control, site_keys
-from epiloom_clinical_outlier import guards
+from epiloom_clinical_outlier import qc
 from epiloom_clinical_outlier.assessment import assess
 from epiloom_clinical_outlier.basis import covered_ages
 from epiloom_clinical_outlier.calls import CHANGES, call_loci, measure, with_tail
@@ -15,7 +15,7 @@ from epiloom_clinical_outlier.curves import enough_values, fit_curves, learn_pri
 from epiloom_clinical_outlier.options import ScreenOptions
 from epiloom_clinical_outlier.packing import pack
 from epiloom_clinical_outlier.panel import Panel
-from epiloom_clinical_outlier.people import MIN_CONTROLS, ages_and_sexes, roster
+from epiloom_clinical_outlier.people import MIN_CONTROLS, ages_and_sexes, sample_sets
 from epiloom_clinical_outlier.probes import AUTOSOMES, FEMALE, MALE, gather, in_stratum, logit
 from epiloom_clinical_outlier.reference import Reference
 from epiloom_clinical_outlier.scores import Person
@@ -62,7 +62,7 @@ def block_betas(block: Block, columns: Array, rows: Array | slice = slice(None))
 
 
 def survey(block: Block, design: Design, options: ScreenOptions, run: Run, panel: Panel) -> Arrays:
-    people = roster(design, options, run.seed)
+    people = sample_sets(design, options, run.seed)
     share = np.clip(SURVEYED_VALUES / max(len(people.controls), 1), *SURVEYED_PROBES) / max(run.n_cpgs, 1)
 
     def drawn(keys: Array) -> Array:
@@ -80,7 +80,7 @@ def learn(rows: Arrays, design: Design, options: ScreenOptions, run: Run, panel:
     """The reference on the surveyed probes, who is in it, and who was left out and why."""
     keys, beta = rows["key"], rows["beta"]
     _check_panel_size(panel.covers(keys).sum())
-    people = roster(design, options, run.seed)
+    people = sample_sets(design, options, run.seed)
     if not is_control(design).any():
         return _without_controls(panel, options)
     names, stated = design.samples, ages_and_sexes(design, people.controls)
@@ -102,7 +102,7 @@ def learn(rows: Arrays, design: Design, options: ScreenOptions, run: Run, panel:
     for column, values in zip(people.patients, beta[:, len(people.controls) :].T, strict=True):
         (age,), (female,) = ages_and_sexes(design, [column])
         found = assess(reference, keys, values, Person(age, female), options)
-        if reason := run.failed.get(names[column]) or guards.failures(found.checks):
+        if reason := run.failed.get(names[column]) or qc.failures(found.checks):
             left_out[column] = reason
         else:
             trainees.append((column, age, found.person.female))
@@ -146,7 +146,7 @@ def _screen_controls(
         controls.key[on_x], controls.beta[on_x], stated if labelled else guess_sexes(controls.beta[on_x])
     )
     read = [read_sex(markers, values) for values in controls.beta[np.isin(controls.key, markers.key)].T]
-    female = np.array([guards.scored_sex(*pair) for pair in zip(stated, read, strict=True)])
+    female = np.array([qc.scored_sex(*pair) for pair in zip(stated, read, strict=True)])
     sexed = bool(np.isnan(female).mean() <= 0.5)
     common = controls.beta[controls.drawn & (controls.key >> 32 <= X) & enough_values(controls.beta)]
     if not len(common):
@@ -155,11 +155,11 @@ def _screen_controls(
     left_out = {}
     for index, column in enumerate(controls.column):
         checks = [
-            guards.check_probes(np.isfinite(common[:, index]).sum(), len(common), options),
-            guards.check_sex(stated[index], read[index], sexed),
-            guards.check_age(controls.age[index], spans),
+            qc.check_probes(np.isfinite(common[:, index]).sum(), len(common), options),
+            qc.check_sex(stated[index], read[index], sexed),
+            qc.check_age(controls.age[index], spans),
         ]
-        if reason := guards.failures(checks):
+        if reason := qc.failures(checks):
             left_out[column] = reason
     return replace(controls, female=female if sexed else np.full(len(female), np.nan)), markers, left_out
 
@@ -201,7 +201,7 @@ def _fit_survey(
         )
     outside = z[~panel.covers(controls.key)]
     burdens = {
-        column: guards.failures([guards.check_burden(each, options)])
+        column: qc.failures([qc.check_burden(each, options)])
         for column, each in zip(controls.column, outside.T, strict=True)
     }
     ages = np.empty((0, 2)) if np.isnan(controls.age).all() else covered_ages(controls.age)

@@ -9,11 +9,11 @@ from epiloom import Model
 from epiloom.sections import Bars, Ranges, Section, Table, Text
 from epiloom_clinical_outlier.assessment import Assessment
 from epiloom_clinical_outlier.calls import CHANGES
-from epiloom_clinical_outlier.guards import describe_ages
 from epiloom_clinical_outlier.haplotypes import ALIKE, DIFFER, UNCLEAR
 from epiloom_clinical_outlier.options import ScreenOptions
 from epiloom_clinical_outlier.panel import MULTI_LOCUS
 from epiloom_clinical_outlier.prediction import Prediction
+from epiloom_clinical_outlier.qc import describe_ages
 from epiloom_clinical_outlier.reference import Reference
 
 CAUTION = (

@@ -8,7 +8,7 @@ import pandas as pd
 import epiloom
 from epiloom import Array, Design, Model, Sample, SampleResult
 from epiloom.stats.screens import chromosomes, positions, site_keys
-from epiloom_clinical_outlier import guards
+from epiloom_clinical_outlier import qc
 from epiloom_clinical_outlier.assessment import Assessment, assess, call_person
 from epiloom_clinical_outlier.calls import CHANGES, affected_fraction
 from epiloom_clinical_outlier.haplotypes import haplotype_table, mechanisms, with_haplotypes
@@ -32,8 +32,8 @@ def screen_sample(sample: Sample, model: Model, design: Design, options: ScreenO
     person = Person(age, female, member=sample.name in model.private.get("members", ()))
     keys = site_keys(sample.sites)
     found = assess(reference, keys, sample.beta, person, options)
-    checks = [guards.Check("Sample", "failed", sample.problem)] if sample.problem else found.checks
-    failed = guards.failures(checks)
+    checks = [qc.Check("Sample", "failed", sample.problem)] if sample.problem else found.checks
+    failed = qc.failures(checks)
 
     call, reason, strong = call_person(found, panel, options)
     rows = {}
@@ -48,7 +48,7 @@ def screen_sample(sample: Sample, model: Model, design: Design, options: ScreenO
     prediction = predict(model, reference, found) if classified and not failed else None
     z = found.scores.z(kind)
     regions = outlier_regions(found.scores, kind).iloc[: 0 if failed else None]
-    summary = _summary(panel, call, strong, prediction, failed, guards.outlier_fraction(z))
+    summary = _summary(panel, call, strong, prediction, failed, qc.outlier_fraction(z))
     summary["outlier_regions"] = None if failed else len(regions)
     if classified:
         summary |= _class_columns(prediction, model.meta["classifier"]["classes"])
@@ -80,7 +80,7 @@ def _loci(
 ) -> pd.DataFrame:
     panel, measures = reference.panel, found.measures
     fraction, low, high = affected_fraction(measures, call)
-    reach = measures.reach(options)
+    threshold = measures.threshold(options)
     rows, offsets = panel.rows(found.scores.key)
 
     def outliers(kind: str) -> Array:
@@ -103,8 +103,8 @@ def _loci(
             "disorder": _text(disorder_by_locus(panel, call)),
             "beta": measures.beta,
             "expected_beta": scored(measures.expected),
-            "normal_low": scored(np.maximum(measures.expected - reach, 0)),
-            "normal_high": scored(np.minimum(measures.expected + reach, 1)),
+            "normal_low": scored(np.maximum(measures.expected - threshold, 0)),
+            "normal_high": scored(np.minimum(measures.expected + threshold, 1)),
             "outliers_unadjusted": scored(outliers("unadjusted")),
             "outliers_adjusted": scored(outliers("adjusted")),
             "reason": _text(reason),

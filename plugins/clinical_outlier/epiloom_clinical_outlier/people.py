@@ -19,7 +19,7 @@ RESULTS = ("abnormal", "inconclusive", "no-call", "normal")  # in the order in w
 
 
 @dataclass(frozen=True)
-class Roster:
+class SampleSets:
     """Columns of the sheet's samples, by the part that they play in a new reference."""
 
     controls: Array
@@ -53,7 +53,7 @@ def classes(design: Design, options: ScreenOptions) -> Array:
     return np.array(["" if expected else normal if control else label or "" for label, control, expected in rows])
 
 
-def roster(design: Design, options: ScreenOptions, seed: int) -> Roster:
+def sample_sets(design: Design, options: ScreenOptions, seed: int) -> SampleSets:
     names = design.samples
     healthy = [not cell or cell.strip().lower() == "normal" for cell in expected_cells(design, options)]
     control = is_control(design) & healthy
@@ -66,7 +66,7 @@ def roster(design: Design, options: ScreenOptions, seed: int) -> Roster:
             test[rows[: round(TEST_SHARE * len(rows))]] = True
     by_name = np.argsort(names)
     parts = control & ~test, labelled & ~control & ~test, test
-    return Roster(*(by_name[part[by_name]] for part in parts))
+    return SampleSets(*(by_name[part[by_name]] for part in parts))
 
 
 def expected_cells(design: Design, options: ScreenOptions) -> list[str | None]:
@@ -106,7 +106,7 @@ def check_sheet(design: Design, options: ScreenOptions) -> None:
         raise InputError(f"{NAME} needs controls (--phenotype and --baseline) or a stored --{NAME}.reference.")
     if options.labels:
         _check_classes(design, options)
-    if (found := len(roster(design, options, seed=0).controls)) < MIN_CONTROLS:
+    if (found := len(sample_sets(design, options, seed=0).controls)) < MIN_CONTROLS:
         raise InputError(f"A reference needs at least {MIN_CONTROLS} controls, and the sheet gives {found}.")
 
 

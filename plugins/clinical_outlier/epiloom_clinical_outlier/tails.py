@@ -14,7 +14,7 @@ OUTLIER = 3.0  # |z| beyond which a probe is an outlier
 MATCHED = special.ndtr([1.96, OUTLIER])
 FOLDS = 10
 STEPS = 4096
-IMAGINED = 1000  # residuals from the textbook t that steady the tails when there are few real ones
+PSEUDO_RESIDUALS = 1000  # residuals from the textbook t that steady the tails when there are few real ones
 
 
 def held_out_residuals(y: Array, age: Array, female: Array, published: bool) -> Array:
@@ -32,8 +32,10 @@ def held_out_residuals(y: Array, age: Array, female: Array, published: bool) -> 
 
 def fit_tail(t: Array) -> Array:
     """Scale and degrees of freedom of the t that puts the right share of these residuals beyond 1.96 and 3."""
-    size = np.abs(t[:, ~_wild(t)])
-    textbook = special.stdtrit(max(t.shape[1] - 2, 1), 0.5 + (np.arange(IMAGINED) + 0.5) / (2 * IMAGINED))
+    size = np.abs(t[:, ~_noisy(t)])
+    textbook = special.stdtrit(
+        max(t.shape[1] - 2, 1), 0.5 + (np.arange(PSEUDO_RESIDUALS) + 0.5) / (2 * PSEUDO_RESIDUALS)
+    )
     inner, outer = np.quantile(np.concatenate([size[np.isfinite(size)], textbook]), 2 * MATCHED - 1)
     df = np.geomspace(300, 1, 200)
     fitted = np.interp(outer / inner, special.stdtrit(df, MATCHED[1]) / special.stdtrit(df, MATCHED[0]), df)
@@ -60,7 +62,7 @@ def normal_score(t: Array, df: Array | float) -> Array:
     return -np.sign(t) * special.ndtri(np.maximum(special.stdtr(df, -np.abs(t)), 1e-300))
 
 
-def _wild(t: Array) -> Array:
+def _noisy(t: Array) -> Array:
     """Controls far noisier than the rest. Left in, they would widen the tails until they hid in them."""
     if not len(t):
         return np.zeros(t.shape[1], dtype=bool)
