@@ -11,6 +11,7 @@ from epiloom.design import Design, Sheet, build_design, check_columns
 from epiloom.errors import InputError
 from epiloom.ingest.cohort import LeftOut
 from epiloom.planning import addresses, idats
+from epiloom.planning.haplotypes import haplotype_files
 from epiloom.planning.jobs import Job
 from epiloom.planning.matching import match_roles, match_samples
 from epiloom.planning.options import validate
@@ -168,6 +169,8 @@ def _look_at_files(draft: Draft, local: Mapping[str, str], in_task: bool, copies
         _add_array_files(draft, idats.sizes(seen), local, in_task)
         return
     _refuse_detection(settings)
+    if screens:
+        draft.extra_files |= haplotype_files(sheet, settings.input, in_task, draft.problems)
     probes: list[str] = []
     rows = 0
     for path in map(Path, seen[:3]):
