@@ -11,9 +11,13 @@ class Launch {
     /** What a profile lacks. The analysis's own options are checked by epiloom-plan. */
     static List<String> problems(Map given, String profile, String workDir) {
         def found = []
+        def local = given.registry == 'localhost' && !(given.images instanceof Map && given.images.keySet().containsAll(OWN_IMAGES))
+        if (local && 'apptainer' in profile.tokenize(',')) {
+            found << "-profile apptainer needs --registry, since it cannot see Docker's or podman's images. Push them there first."
+        }
         CLOUDS.subMap(profile.tokenize(',')).each { name, cloud ->
             def needs = cloud.needs.findAll { !given[it] }
-            if (given.registry == 'localhost' && !(given.images instanceof Map && given.images.keySet().containsAll(OWN_IMAGES))) {
+            if (local || name == 'azurebatch' && given.registry == 'localhost') { // Azure logs in by the registry's name
                 needs << 'registry'
             }
             found += needs.collect { "-profile ${name} needs --${it}." }

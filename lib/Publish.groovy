@@ -63,11 +63,13 @@ class Publish {
         if (local) {
             move(names, ready, outdir)
             ready.deleteDir()
+            moving.moveTo(record)
         }
         else {
             copy(files, names, outdir)
+            files[RECORD].copyTo(record)
+            moving.delete()
         }
-        moving.moveTo(record)
         return null
     }
 
@@ -167,7 +169,10 @@ class Publish {
     }
 
     private static Path prepared(Path file) {
-        file.parent.mkdirs()
+        // An object store needs no folders, and refuses to make a bucket's root.
+        if (file.scheme !in ['s3', 'gs', 'az']) {
+            file.parent.mkdirs()
+        }
         return file
     }
 

@@ -38,6 +38,12 @@
       <artifactId>nf-lang</artifactId>
       <version>25.04.0</version>
     </dependency>
+    <!-- Amazon's own s3:// paths. Nextflow's plugin for them is not published to Maven. -->
+    <dependency>
+      <groupId>software.amazon.nio.s3</groupId>
+      <artifactId>aws-java-nio-spi-for-s3</artifactId>
+      <version>2.3.0</version>
+    </dependency>
   </dependencies>
 
   <build>

@@ -12,8 +12,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 POM = Path(__file__).with_name("pom.xml")
-# Named by the POM, so that a change to it fetches anew.
-CACHE = ROOT / ".cache" / "nextflow" / hashlib.sha256(POM.read_bytes()).hexdigest()[:8]
+S3_PATHS = POM.with_name("S3Paths.java")
+# Named by those two, so that a change to either fetches anew.
+CACHE = ROOT / ".cache" / "nextflow" / hashlib.sha256(POM.read_bytes() + S3_PATHS.read_bytes()).hexdigest()[:8]
 PARSERS = CLASSIC, STRICT = "v1", "v2"  # as NXF_SYNTAX_PARSER names them
 
 OPENED = [
@@ -42,13 +43,16 @@ def _fetch(script: Path) -> None:
     shutil.copy(POM, CACHE)  # Maven writes beside it
     goals = ["validate", "dependency:copy-dependencies", "-DoutputDirectory=jars"]
     subprocess.run(["mvn", "--batch-mode", "--quiet", *goals], cwd=CACHE, check=True)
+    subprocess.run(["javac", "-proc:none", "-cp", "jars/*", "-d", "own", S3_PATHS], cwd=CACHE, check=True)
+    (CACHE / "own" / "META-INF").mkdir(exist_ok=True)
+    (CACHE / "own" / "META-INF" / "extensions.idx").write_text(f"{S3_PATHS.stem}\n")
     java = ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
     java += ["--enable-native-access=ALL-UNNAMED", "--sun-misc-unsafe-memory-access=allow"]
     java += [f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in OPENED]
     script.write_text(
         "#!/bin/sh\n"
         "export NXF_OFFLINE=true NXF_PLUGINS_DEFAULT=false NXF_DISABLE_CHECK_LATEST=true\n"
-        f'exec {shlex.join(java)} -cp "$(dirname "$0")/jars/*" nextflow.cli.Launcher "$@"\n'
+        f'exec {shlex.join(java)} -cp "$(dirname "$0")/jars/*:$(dirname "$0")/own" nextflow.cli.Launcher "$@"\n'
     )
     script.chmod(0o755)
 

@@ -188,7 +188,16 @@ def test_help_lists_the_options_and_starts_nothing(tmp_path):
     [
         ("awsbatch", ["process.executor = 'awsbatch'", "process.queue = 'q'", "aws.region = 'r'", "cliPath = '/a'"]),
         ("googlebatch", ["process.executor = 'google-batch'", "google.project = 'p'", "google.location = 'r'"]),
-        ("azurebatch", ["process.executor = 'azurebatch'", "batch.accountName = 'b'", "storage.accountName = 's'"]),
+        (
+            "azurebatch",
+            [
+                "process.executor = 'azurebatch'",
+                "batch.accountName = 'b'",
+                "storage.accountName = 's'",
+                "registry.server = 'localhost'",
+                "auto.vmType = 'Standard_E",
+            ],
+        ),
         ("slurm,apptainer,docker", ["process.executor = 'slurm'", "apptainer.enabled = true", "--network none"]),
     ],
 )
@@ -209,8 +218,12 @@ def test_a_cloud_profile_says_what_it_lacks(tmp_path):
         println(Launch.problems(base + [queue: 'q'], 'test,awsbatch', '/local/work').join(' '))
         whole = base + [registry: 'r', cloud_project: 'p', cloud_region: 'x']
         println(Launch.problems(whole, 'googlebatch', 'gs://b/w'))
+        println(Launch.problems(base, 'slurm,apptainer', '/work'))
     }""")
-    lacking, complete = Launcher(tmp_path).call("-q", "run", "check.nf", "-lib", ROOT / "lib").output.splitlines()
+    lacking, complete, apptainer = (
+        Launcher(tmp_path).call("-q", "run", "check.nf", "-lib", ROOT / "lib").output.splitlines()
+    )
     assert all(name in lacking for name in ("--cloud_region", "--aws_cli", "--registry", "-work-dir s3://"))
     assert "--queue" not in lacking
     assert complete == "[]"
+    assert "-profile apptainer needs --registry" in apptainer
