@@ -16,9 +16,10 @@ from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 import pluggy
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import BaseModel, ConfigDict
 lazy from pandas import DataFrame
 
+from epiloom.support.commas import Commas as Commas
 lazy from epiloom.data import Arrays, Block, Model, Result, Sample, SampleResult, Tables
 lazy from epiloom.design import Design
 lazy from epiloom.readers.reader import BinaryReader, Reader
@@ -35,12 +36,6 @@ ModelFile = Annotated[str | None, "model"]
 # A table, workbook, R data or GMT file, as files[option]; or comma-separated names of `Engine.public`, as files[name].
 # That is the file's first table. Each worksheet or R object is also there, as files["option/title"].
 TableFile = Annotated[str | None, "table"]
-# For an option that is a list, as in `Annotated[list[int], Commas]`: it may be typed with commas.
-Commas = BeforeValidator(
-    lambda value: (
-        value if isinstance(value, list | tuple) else list(filter(None, map(str.strip, str(value).split(","))))
-    )
-)
 
 
 class Options(BaseModel):

@@ -49,7 +49,8 @@ def depth(module):
 def test_imports_go_down_the_stages():
     arrows = [(module, used) for module in SOURCE.keys() - FRONTS for used in host_imports(module)]
     assert len(arrows) > 300
-    assert [(module, used) for module, used in arrows if used in FRONTS or depth(used) < depth(module)] == []
+    assert not {used for _, used in arrows} & FRONTS
+    assert [(module, used) for module, used in arrows if depth(used) < depth(module)] == []
 
 
 def test_no_imports_go_in_a_circle():
@@ -71,7 +72,7 @@ def test_tests_and_benchmarks_share_only_studies(folder, others):
 
 
 def test_nextflow_has_the_schedules_rounds_in_order():
-    assert re.findall(r", '(\w+)'\)", (ROOT / "modules" / "analysis.nf").read_text()) == schedule.ROUNDS
+    assert re.findall(r"[A-Z]\(.*, '(\w+)'\)", (ROOT / "modules" / "analysis.nf").read_text()) == schedule.ROUNDS
     for steps in [schedule.FROM_FILES, schedule.FROM_MATRIX, *(kind.steps for kind in schedule.KINDS.values())]:
         # A step sees only what came before it, so no two of a list may share a round's map, or its reduce.
         places = [(schedule.ROUNDS.index(step.round), not step.over) for step in steps]

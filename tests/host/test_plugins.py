@@ -14,6 +14,7 @@ import epiloom
 from epiloom import PluginError, simulate
 from epiloom.conformance import check_engine
 from epiloom.engines import plugins
+from epiloom.support import store
 
 EXAMPLE = Path(__file__).parents[2] / "plugins" / "example"
 SOURCE = """
@@ -108,13 +109,59 @@ def test_the_built_in_engines_conform(name):
     [
         ("0.2 + 0.8 * np.random.default_rng().random(len(tests))", {"determinism", "block independence"}),
         ("0.5 + 1 / (3 + len(tests))", {"block independence"}),
-        ("0.001", {"null calibration"}),
+        ("0.001", {"null calibration", "two groups", "counts", "continuous phenotype"}),
         ("1.5", {"columns"}),
     ],
 )
 def test_the_check_catches_each_kind_of_fault(install, p, failed):
     install("theirs", p=p)
     assert {name for name, problem in check_engine("theirs").items() if problem} == failed
+
+
+ROUNDS = """
+@hookimpl
+def epiloom_learn(rows):
+    return {{"p": np.array(0.5), "names": np.array(%s, dtype=object)}}
+"""
+
+
+@pytest.mark.parametrize(("names", "failure"), [('["a", "b"]', None), ("[None, 1]", "holds Python objects")])
+def test_the_check_and_a_run_agree_on_learning_without_a_survey_and_on_arrays_of_text(install, names, failure):
+    install("theirs", source=SOURCE + ROUNDS % names, arguments="block, design, learned", p='float(learned["p"])')
+    findings = check_engine("theirs")
+    assert failure in findings["two groups"] if failure else not any(findings.values()), findings
+
+
+@pytest.mark.parametrize(
+    ("p", "failed"),
+    [
+        ("0.5 if block.coverage is None else 1 / 0", "counts"),
+        ("0.5 * design.levels.index('case')", "continuous phenotype"),
+    ],
+)
+def test_the_check_tries_other_kinds_of_study(install, p, failed):
+    install("theirs", p=p)
+    assert {name for name, problem in check_engine("theirs").items() if problem} == {failed}
+
+
+MODELS = """
+from epiloom import ModelFile, Options
+
+class Two(Options):
+    first: ModelFile = None
+    second: ModelFile = None
+
+@hookimpl
+def epiloom_engine():
+    return Engine(name="{name}", kind="region-test", description="", citation="", contract=1, options=Two)
+"""
+
+
+def test_a_second_model_file_arrives_as_a_model(install, small, tmp_path):
+    install("theirs", source=SOURCE + MODELS, arguments="block, design, files", p='files["second"].meta["p"]')
+    store.save_model(tmp_path / "model", "theirs", epiloom.Model(1, {"p": 0.25}, {}))
+    done = epiloom.run(**small | {"engines": "theirs"}, theirs={"second": tmp_path / "model"}, outdir=tmp_path / "out")
+    assert set(pd.read_csv(done.outdir / "theirs" / "regions.tsv", sep="\t")["p"]) == {0.25}
 
 
 def test_the_example_installs_conforms_and_reaches_the_report(command, typed, small, tmp_path):

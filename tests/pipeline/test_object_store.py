@@ -1,4 +1,4 @@
-"""Inputs and results on s3://, served by moto on loopback. The work folder is local: only a cloud's executor can do without."""
+"""Inputs and results on s3://, served by moto on loopback. The work folder is local, as this executor needs."""
 
 import os
 from pathlib import Path

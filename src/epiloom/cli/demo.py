@@ -10,25 +10,18 @@ from pathlib import Path
 from epiloom import simulate
 from epiloom.engines import plugins
 from epiloom.engines.plan import plan
-from epiloom.planning.options import tagged
-from epiloom.planning.params import Params, snake
+from epiloom.planning.params import Params
+from epiloom.runtime.examples import example, table_options
 from epiloom.runtime.publish import check_outdir, refuse_files
 
 
 def write_demo(folder: Path) -> Params:
     """Write the inputs and their truth, and return the options that run the built-in engines on them."""
-    cohort = simulate.cohort(n_cpgs=30_000, n_samples=60, cases=0.3, altered=0.06, domains=True, imprinted=True)
-    cohort = simulate.with_syndromes(simulate.with_traits(cohort))
-    tables = {
-        f"{snake(engine)}.{option}": str(folder / f"{option}.tsv")
-        for engine in plugins.built_in()
-        for option in tagged(plugins.load(engine).engine.options, "table")
-        if option in cohort.tables
-    }
+    cohort = example(30_000, 60, cases=0.3, altered=0.06, domains=True, imprinted=True)
     changes = simulate.copy_changes(cohort, [cohort.sheet["sample"][cohort.sheet["group"] == "case"].iloc[-1]], 200)
     replace(cohort, tables=cohort.tables | {"copy_changes": changes}).write(folder)  # as a matrix, for the manual
     options = simulate.write_idats(cohort, folder, copies=simulate.copies(cohort, changes), compress=True)
-    return options | {"engines": ",".join(plugins.built_in())} | tables
+    return options | {"engines": ",".join(plugins.built_in())} | table_options(plugins.built_in(), cohort, folder)
 
 
 def set_up_demo(given: Params) -> Params:

@@ -20,11 +20,11 @@ lazy from epiloom.cli.calibration import check_calibration
 lazy from epiloom.cli.demo import set_up_demo
 lazy from epiloom.cli.galaxy import write_tools
 lazy from epiloom.cli.launch import without_launch
-lazy from epiloom.conformance import check_engine
 lazy from epiloom.engines import plugins
 lazy from epiloom.planning.describe import option_rows
 lazy from epiloom.planning.settings import Settings
 lazy from epiloom.runtime import progress, runner
+lazy from epiloom.runtime.conformance import check_engine
 
 BAD_INPUT = 2  # the exit status that Nextflow never retries
 FREE_OPTIONS = {"ignore_unknown_options": True, "help_option_names": ["-h", "--help"]}
@@ -129,7 +129,7 @@ def engines(names: tuple[str, ...]) -> None:
     "--runs", type=click.IntRange(2, 10_000), default=40, help="With --calibration: null runs for each design."
 )
 def check(engine: str, words: tuple[str, ...], calibration: bool, runs: int) -> None:
-    """Check an engine on simulated data: columns, determinism, block independence and null calibration.
+    """Check an engine on simulated data: its tables, its error rate, and whole runs of several designs.
 
     With --calibration it also takes the options of `run` that name your own cohort, such as --input and --matrix.
     """

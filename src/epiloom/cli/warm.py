@@ -1,7 +1,6 @@
 """Compile kernels ahead of their first use, by running engines on small simulated cohorts.
 
-`python -m epiloom.warm [ENGINE...]` takes every installed engine unless some are named. Images are built with it, and
-on a cluster it saves each of the first tasks from compiling for itself.
+Images are built with it, and on a cluster it saves each of the first tasks from compiling for itself.
 """
 
 import os
@@ -22,24 +21,29 @@ from epiloom.planning.params import Params, merge
 from epiloom.planning.settings import Settings
 from epiloom.readers.scratch import Scratch
 from epiloom.runtime import runner
+from epiloom.runtime.examples import example, table_options
 
 
 def warm(names: Sequence[str], folder: Path) -> None:
-    arrays = partial(simulate.cohort, 6000, 40, altered=0.3, effect=2, domains=True, imprinted=True)
+    arrays = partial(example, 6000, 40, altered=0.3, effect=2, domains=True, imprinted=True)
+    cohort = arrays(cases=0.2, missing=0.01)
     cohorts = [
-        arrays(cases=0.2, missing=0.01).write(folder / "array"),
+        cohort.write(folder / "array"),
         arrays(pairs=20).write(folder / "pairs", per_sample=True) | {"subject": "subject"},
         simulate.sequence(n_cpgs=6000, n_samples=12).write(folder / "reads"),
+        simulate.write_idats(cohort, folder / "idats"),
     ]
     with closing(Scratch(folder)) as scratch:  # as only a large matrix would
         scratch.append(np.zeros(1))
         scratch.read_unmapped(np.arange(1), 1)
     engines = [name for name in names if plugins.load(name).engine.kind != "finder"]
     finder = Settings.model_fields["finder"].default
-    runs = [cohort | {"engines": name} for name in engines for cohort in cohorts]
-    runs += [cohorts[0] | {"engines": name, "covariates": ""} | choice for name in engines for choice in _choices(name)]
+    alone = {name: {"engines": name} | table_options([name], cohort, folder / "array") for name in engines}
+    runs = [each | alone[name] for name in engines for each in cohorts]
+    runs += [cohorts[0] | alone[name] | {"covariates": ""} | choice for name in engines for choice in _choices(name)]
     if tests := [name for name in engines if plugins.load(name).engine.kind == "region-test"]:
         runs += [cohorts[0] | {"engines": tests[0]} | choice for choice in _choices(finder)]
+        runs += [cohorts[0] | {"engines": tests[0], "finder": name} for name in names if name not in engines]
     for number, options in enumerate(runs):
         try:
             runner.run_params(merge(options, {"outdir": str(folder / str(number)), "threads": 1}))
@@ -55,7 +59,7 @@ def _choices(name: str) -> Iterator[Params]:
                 yield {f"{name}.{option.name}": choice}
 
 
-if __name__ == "__main__":
+def main() -> None:
     if kernels := os.environ.get("EPILOOM_KERNELS"):
         os.environ["NUMBA_CACHE_DIR"] = kernels
     with tempfile.TemporaryDirectory() as scratch:

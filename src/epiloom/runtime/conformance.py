@@ -1,7 +1,8 @@
-"""The check that an author runs on an engine: `epiloom check NAME`, or `check_engine` in a test. Public."""
+"""The check that an author runs on an engine: first in memory, where it is quick, and then as whole runs on files."""
 
 import tempfile
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -11,14 +12,18 @@ import numpy as np
 import pandas as pd
 
 from epiloom import simulate
-from epiloom.contract import Needs
+from epiloom.contract import RESULTS, Needs
 from epiloom.data import Block, Tables
 from epiloom.design import Design
 from epiloom.engines import plugins
-from epiloom.engines.jobs import check_options, needs_of
-from epiloom.errors import InputError
+from epiloom.engines.files import open_files
+from epiloom.engines.jobs import plan_job
+from epiloom.errors import InputError, PluginError
 from epiloom.intervals import breaks
+from epiloom.planning.params import Params, merge, options_of
+from epiloom.runtime.examples import example, table_options
 from epiloom.runtime.memory import Analysis, analyse, make_block, make_design, make_sample
+from epiloom.runtime.runner import run_params
 from epiloom.support import store
 from epiloom.support.outputs import DIGITS
 
@@ -26,44 +31,113 @@ CPGS, SAMPLES = 6000, 40
 NULL_RUNS = 10
 MAX_RUNS_WITH_CALLS = 3  # an engine that holds an FDR of 0.05 exceeds this once in a thousand checks
 LEVEL = 0.05
+WHOLE_RUNS = ["two groups", "counts", "subjects", "continuous phenotype"]  # none has anything to find
+FOUND = ["abnormal", "positive"]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """An engine with its options, and a cohort to try it on."""
+
+    run: Callable[..., Analysis]
+    needs: Needs
+    block: Block
+    design: Design
 
 
 def check_engine(name: str, **options: Any) -> dict[str, str | None]:
     """Each check by name, with what is wrong, or None where it passed."""
-    plugin = plugins.load(name)
-    if plugin.engine.kind == "finder":
-        raise InputError(f"'{name}' is a finder. The check is for region tests, segmenters and screens.")
-    run: Callable[..., Analysis] = partial(analyse, name, **options)
-    block, design = _cohort(0, altered=0.2, domains=True, imprinted=True)
-    needs = needs_of(plugin, design, check_options(plugin.engine, options))
+    kind = plugins.load(name).engine.kind
+    if kind == "finder":
+        raise InputError(f"'{name}' is a finder. The check is for the engines that --engines takes.")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, given = Path(scratch), merge({name: options})
+        trial = partial(_trial, name, given, folder)
+        planted = trial(0, altered=0.2, domains=True, imprinted=True, patients=2)
+        runs = {label: _whole_run(name, given, folder / label, planted.needs, label) for label in WHOLE_RUNS}
+        if kind == "follow-up":  # which sees only what other engines wrote
+            return runs
+        try:
+            return _in_memory(name, kind, planted, trial) | runs
+        except InputError:
+            raise
+        except Exception as error:
+            return {"analysis in memory": f"{type(error).__name__}: {error}"} | runs
+
+
+def _in_memory(name: str, kind: str, planted: Trial, trial: Callable[..., Trial]) -> dict[str, str | None]:
+    run, block, design = planted.run, planted.block, planted.design
     first = run(block, design)
     findings = {
         "determinism": _difference(_tables(first), _tables(run(block, design))),
-        "block independence": _difference(_tables(first), _tables(run(_cut(block, needs), design))),
+        "block independence": _difference(_tables(first), _tables(run(_cut(block, planted.needs), design))),
     }
-    nulls = (run(*_cohort(seed, altered=0)) for seed in range(1, NULL_RUNS + 1))
-    if plugin.engine.kind == "region-test":
+    nulls = (each.run(each.block, each.design) for each in map(trial, range(1, NULL_RUNS + 1)))
+    if kind == "region-test":
         nothing = run(block.take(np.array([0, CPGS // 2])), design)
-        return {
-            "columns": _region_columns(first, nothing, design),
-            **findings,
-            "null calibration": _null_regions(list(nulls)),
-        }
-    columns = None if "samples.tsv" in first.result.tables else 'the report has no table "samples.tsv"'
-    null = _null_samples(next(nulls), plugin.engine.kind)
-    return {
-        "columns": columns,
-        **findings,
-        "stored model": _stored(name, run, first, block, design),
-        "null calibration": null,
+        null = _null_regions([each.result.tables["regions.tsv"] for each in nulls])
+        return {"columns": _region_columns(first, nothing, design), **findings, "null calibration": null}
+    findings = {
+        "columns": None if "samples.tsv" in first.result.tables else 'there is no table "samples.tsv"'
+    } | findings
+    if kind == "covariate":
+        return findings
+    return findings | {
+        "stored model": _stored(name, planted, first),
+        "null calibration": _null_samples(next(nulls), kind),
     }
 
 
-def _cohort(seed: int, **truth: Any) -> tuple[Block, Design]:
-    cohort = simulate.cohort(CPGS, SAMPLES, seed, missing=0.005, **truth)
+def _trial(
+    name: str, given: Params, folder: Path, seed: int, altered: float = 0, patients: int = 0, **truth: Any
+) -> Trial:
+    cohort = example(CPGS, SAMPLES, seed, patients, missing=0.005, altered=altered, **truth)
     design = make_design(cohort.sheet, phenotype="group", baseline="control", covariates="age,sex")
-    block = make_block(cohort.sites, cohort.beta)
-    return block.take(np.flatnonzero(block.sites["chrom"] != "chrX")), design
+    options = options_of(_tables_for(name, cohort, folder / str(seed)) | given, name)
+    job = plan_job(name, options, design)
+    block = make_block(
+        cohort.sites, cohort.beta, intensity=simulate.total_signals(cohort) if job.needs.signals else None
+    )
+    run = partial(analyse, name, files=open_files(plugins.load(name).engine, job.files), **options)
+    return Trial(run, job.needs, block.take(np.flatnonzero(block.sites["chrom"] != "chrX")), design)
+
+
+def _tables_for(name: str, cohort: simulate.Simulated, folder: Path) -> Params:
+    folder.mkdir(parents=True, exist_ok=True)
+    options = table_options([name], cohort, folder)
+    for path in map(Path, options.values()):
+        cohort.tables[path.stem].to_csv(path, sep="\t", index=False, na_rep="NA")
+    return options
+
+
+def _whole_run(name: str, given: Params, folder: Path, needs: Needs, label: str) -> str | None:
+    """An engine may refuse any but the first of these studies, in words. It may not crash on one."""
+    cohort = example(
+        CPGS, SAMPLES, NULL_RUNS + 1, 0, altered=0, imprinted=True, pairs=SAMPLES // 2 * (label == "subjects")
+    )
+    cohort.sheet["dose"] = np.random.default_rng(1).normal(size=SAMPLES).round(3)
+    if label == "counts":
+        study = simulate.sequence(CPGS, SAMPLES // 2, depth=(30, 15), paired=False, altered=0).write(folder)
+    else:
+        study = simulate.write_idats(cohort, folder) if needs.signals else cohort.write(folder)
+    study |= {"subjects": {"subject": "subject"}, "continuous phenotype": {"phenotype": "dose", "baseline": None}}.get(
+        label, {}
+    )
+    kind = plugins.load(name).engine.kind
+    # A follow-up needs something to follow.
+    tests = [each for each in plugins.built_in() if plugins.load(each).engine.kind == "region-test"][-1:] * (
+        kind == "follow-up"
+    )
+    chosen = {"engines": [*tests, name], "outdir": str(folder / "results"), "blocks": 2, "threads": 1}
+    try:
+        run_params(merge(study, _tables_for(name, cohort, folder), given, chosen))
+    except InputError as error:
+        return str(error) if label == WHOLE_RUNS[0] or isinstance(error, PluginError) else None
+    except Exception as error:
+        return f"the run crashed: {type(error).__name__}: {error}"
+    if kind != "region-test":
+        return None
+    return _null_regions([pd.read_csv(folder / "results" / name / "regions.tsv", sep="\t")])
 
 
 def _cut(block: Block, needs: Needs) -> list[Block]:
@@ -111,8 +185,7 @@ def _region_columns(analysis: Analysis, nothing: Analysis, design: Design) -> st
     return "; ".join(fault for fault, present in faults.items() if present) or None
 
 
-def _null_regions(nulls: list[Analysis]) -> str | None:
-    tables = [each.result.tables["regions.tsv"] for each in nulls]
+def _null_regions(tables: list[pd.DataFrame]) -> str | None:
     with_calls = sum(table["significant"].any() for table in tables)
     if with_calls > MAX_RUNS_WITH_CALLS:
         return f"regions were called in {with_calls} of {len(tables)} cohorts with no difference between the groups"
@@ -125,9 +198,9 @@ def _null_samples(null: Analysis, kind: str) -> str | None:
         found = [name for name, domains in null.result.domains.items() if len(domains)]
         return f"shared {' and '.join(found)} domains were called in a cohort that has none" if found else None
     results = pd.Series([sample.record.get("result") for sample in null.samples.values()])
-    if not results.isin(["normal", "abnormal", "no-call"]).all():
-        return 'a record has no `result` of "normal", "abnormal" or "no-call"'
-    return _too_many(results == "abnormal", "healthy samples are abnormal")
+    if not results.isin(RESULTS).all():
+        return f"a record's `result` is not one of {', '.join(RESULTS)}"
+    return _too_many(results.isin(FOUND), "healthy samples are abnormal")
 
 
 def _too_many(errors: pd.Series, what: str) -> str | None:
@@ -135,21 +208,18 @@ def _too_many(errors: pd.Series, what: str) -> str | None:
     return f"{errors.mean():.1%} of {len(errors):,} {what}" if errors.mean() > allowed else None
 
 
-def _stored(name: str, run: Any, first: Analysis, block: Block, design: Design) -> str | None:
+def _stored(name: str, trial: Trial, first: Analysis) -> str | None:
     """A case gets the same rows alone, from the stored model, as in the run that trained it."""
     assert first.model is not None
     with tempfile.TemporaryDirectory() as folder:
         try:
             store.save_model(Path(folder, "model"), name, first.model)
-        except (TypeError, ValueError, AttributeError) as error:
+        except (TypeError, ValueError, AttributeError, PluginError) as error:
             return f"it cannot be saved as JSON and plain arrays: {error}"
         model = store.load_model(Path(folder, "model"), name)
-    column = int(np.argmax(design.group))
-    case = design.samples[column]
-    alone = make_design(design.sheet.keep([case]).columns)
-    again = run([make_sample(case, block.sites, block.beta()[:, column])], alone, stored=model)
-    return _difference(first.samples[case].files, again.samples[case].files) or (
-        None
-        if first.samples[case].record.get("result") == again.samples[case].record.get("result")
-        else "the result differs"
-    )
+    block, design, column = trial.block, trial.design, int(np.argmax(trial.design.group))
+    case, totals = design.samples[column], None if block.intensity is None else block.intensity[:, column]
+    sample = make_sample(case, block.sites, block.beta()[:, column], intensity=totals)
+    again = trial.run([sample], make_design(design.sheet.keep([case]).columns), stored=model)
+    same = first.samples[case].record.get("result") == again.samples[case].record.get("result")
+    return _difference(first.samples[case].files, again.samples[case].files) or (None if same else "the result differs")
