@@ -2,8 +2,8 @@
 #
 #   core ─┬─ plan, report
 #         └─ compiled ─┬─ ingest, regions
-#                      └─ statistics ─┬─ dmr
-#                                     └─ learning ─── segment, screen
+#                      └─ tables ─┬─ dmr
+#                                 └─ learning ─── segment, screen
 #
 # Epiloom itself is the last layer of each, so a new release moves a few megabytes.
 
@@ -20,15 +20,18 @@ ENV PATH=/opt/epiloom/bin:$PATH \
     NUMBA_CPU_NAME=generic
 COPY requirements.lock /opt/epiloom/
 COPY install /opt/epiloom/bin/epiloom-install
-RUN --mount=type=bind,source=wheels,target=/wheels epiloom-install click isal numpy openpyxl pandas pluggy pyarrow pydantic
+# Of bioframe only the array layer is used, which needs none of its plotting libraries.
+RUN --mount=type=bind,source=wheels,target=/wheels \
+    epiloom-install charset-normalizer click formulaic isal numpy pandas pluggy pyarrow pydantic python-calamine scipy xopen \
+    && epiloom-install --no-deps bioframe
 
 FROM core AS compiled
 RUN --mount=type=bind,source=wheels,target=/wheels epiloom-install numba
 
-FROM compiled AS statistics
-RUN --mount=type=bind,source=wheels,target=/wheels epiloom-install jinja2 scipy threadpoolctl
+FROM compiled AS tables
+RUN --mount=type=bind,source=wheels,target=/wheels epiloom-install rdata
 
-FROM statistics AS learning
+FROM tables AS learning
 RUN --mount=type=bind,source=wheels,target=/wheels epiloom-install scikit-learn
 
 # Not shipped: hmmlearn has no wheel for this Python, and no image should carry a compiler.
@@ -59,7 +62,7 @@ COPY --from=warm /own/ /
 FROM compiled AS regions
 COPY --from=warm /own/ /
 
-FROM statistics AS dmr
+FROM tables AS dmr
 COPY --from=warm /own/ /
 
 FROM learning AS segment

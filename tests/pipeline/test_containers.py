@@ -97,7 +97,7 @@ def test_the_record_has_the_libraries_of_each_steps_own_image(contained):
 
     assert having("numpy") == {"plan", "ingest", "comethylation", *ENGINES.split(","), "example", "report"}
     assert having("numba") == having("numpy") - {"plan", "report"}
-    assert having("scipy") == {*ENGINES.split(","), "example"}
+    assert having("scikit-learn") == {"methylseg", "clinical-outlier"}
     assert (having("hmmlearn"), having("umap-learn")) == ({"methylseg"}, {"clinical-outlier"})
     assert all(versions["python"].startswith("3.15.") for versions in recorded.values())
 
