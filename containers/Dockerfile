@@ -29,7 +29,7 @@ FROM core AS compiled
 RUN --mount=type=bind,source=wheels,target=/wheels epiloom-install numba
 
 FROM compiled AS tables
-RUN --mount=type=bind,source=wheels,target=/wheels epiloom-install rdata
+RUN --mount=type=bind,source=wheels,target=/wheels epiloom-install rdata threadpoolctl
 
 FROM tables AS learning
 RUN --mount=type=bind,source=wheels,target=/wheels epiloom-install scikit-learn
