@@ -92,8 +92,8 @@ one after another. Queues and transfers come on top.
 {markdown(pd.DataFrame([summary("One matrix", matrix), summary("A file per sample", files)]))}
 
 One gzip stream can only be read in order. Decompressing this one and doing nothing else takes {inflate:.1f} s, which
-projects to {inflate * MORE_CPGS * MORE_SAMPLES / 60:.1f} minutes. The step `matrix` also parses it and takes its checksum, on
-two cores. Publishing makes hard links here; on another disk or in an object store it has to copy.
+projects to {inflate * MORE_CPGS * MORE_SAMPLES / 60:.1f} minutes. The step `matrix` also parses it and takes its
+checksum, on two cores. Publishing makes hard links here; on another disk or in an object store it has to copy.
 
 {shown(matrix)}
 
