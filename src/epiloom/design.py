@@ -14,9 +14,9 @@ from pydantic import BaseModel, ConfigDict, Field
 lazy from formulaic import model_matrix
 lazy from pandas import Categorical, DataFrame
 
-from epiloom.contract import Commas
 from epiloom.data import Array
 from epiloom.errors import InputError
+from epiloom.support.commas import Commas
 from epiloom.support.limits import MAX_CELLS
 from epiloom.support.problems import Problems, listed, quoted
 
