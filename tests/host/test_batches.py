@@ -81,7 +81,7 @@ def test_files_give_the_same_in_any_batches(tmp_path, monkeypatch, write):
 
 
 @pytest.mark.parametrize("scale", [lambda beta: beta, lambda beta: 100 * beta, lambda beta: np.log2(beta / (1 - beta))])
-def test_a_matrix_gives_the_same_in_any_slabs_parts_and_groups(tmp_path, monkeypatch, scale):
+def test_a_matrix_gives_the_same_in_any_chunks_parts_and_groups(tmp_path, monkeypatch, scale):
     """Its rows are in no order, some share a position, and some are masked."""
     cohort = simulate.cohort(3000, 23, missing=0.1)
     sites = cohort.sites.assign(pos=cohort.sites["pos"].mask(cohort.sites.index % 50 == 1).ffill().astype(int))
@@ -98,14 +98,14 @@ def test_a_matrix_gives_the_same_in_any_slabs_parts_and_groups(tmp_path, monkeyp
     monkeypatch.setattr(cuts, "BATCH_VALUES", 7000)
     ingest.ingest(run, out := tmp_path / "apart", 2, apart=True)
     record = Cohort.load(out / "cohort.json")
-    for slab in out.glob("slabs/*"):
-        regrouping.scatter(record, out / "routes.zip", slab, out / "scattered")
+    for chunk in out.glob("chunks/*"):
+        regrouping.scatter(record, out / "routes.zip", chunk, out / "scattered")
     for part in out.glob("parts/*"):
         regrouping.arrange(run, record, part, list(out.glob(f"scattered/pieces/{part.stem}.*")), out, 2)
     groups = {piece.name.partition(".")[0] for piece in out.glob("columns/*")}
     for group in groups:
         regrouping.join(record, out / "sites.zip", list(out.glob(f"columns/{group}.*")), out, 2)
-    assert min(len(groups), len(list(out.glob("slabs/*"))), len(list(out.glob("parts/*")))) > 2
+    assert min(len(groups), len(list(out.glob("chunks/*"))), len(list(out.glob("parts/*")))) > 2
     assert contents(out) == contents(tmp_path / "whole")
 
     expected = pd.DataFrame(cohort.beta[~masked]).groupby([sites[key][~masked].to_numpy() for key in ("chrom", "pos")])

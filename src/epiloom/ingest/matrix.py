@@ -44,7 +44,7 @@ DETECTION_P = 0.01
 
 def ingest(plan: Plan, out: Path, threads: int, apart: bool = False) -> None:
     """If `apart`, only what must be done in one place, which is little more than to read the file once."""
-    with closing(Scratch(out / "slabs" if apart else out, shared=apart)) as scratch:
+    with closing(Scratch(out / "chunks" if apart else out, shared=apart)) as scratch:
         genome, targets = _read(plan, scratch, out, threads)
         blocks = cut(genome.sites, len(plan.sheet.samples), plan, targets)
         if plan.needs_samples:
@@ -54,7 +54,7 @@ def ingest(plan: Plan, out: Path, threads: int, apart: bool = False) -> None:
             return
         paths = genome.save_blocks(dict(enumerate(blocks, 1)), out, threads)
     if plan.needs_samples:
-        regrouping.turn_all(Cohort.load(out / "cohort.json"), paths, out, threads)
+        regrouping.transpose_all(Cohort.load(out / "cohort.json"), paths, out, threads)
     if not plan.needs_blocks:
         shutil.rmtree(out / "blocks")
 

@@ -1,9 +1,9 @@
 """Steps: from a large matrix's rows, in the file's order, to its blocks and samples.
 
-P numbers a part of the genome, S a slab of rows, G a group of samples, B a block and N a sample.
+P numbers a part of the genome, C a chunk of rows, G a group of samples, B a block and N a sample.
 
-ingest   once       out/slabs/S.raw, routes.zip, parts/P.zip, sites.zip
-scatter  per slab   out/pieces/P.S.raw
+ingest   once       out/chunks/C.raw, routes.zip, parts/P.zip, sites.zip
+scatter  per chunk   out/pieces/P.C.raw
 arrange  per part   out/blocks/B.arrow, columns/G.B.npy
 join     per group  out/samples/N.arrow
 """
@@ -21,8 +21,8 @@ from epiloom.ingest.genome import Genome
 from epiloom.support import store
 from epiloom.support.parallel import each
 
-STRIP = 256  # rows that are transposed at once, so that they fit the cache
-HELD_BLOCKS = 4  # by each thread of `turn_all`
+CHUNK_ROWS = 256  # rows that are transposed at once, so that they fit the cache
+HELD_BLOCKS = 4  # by each thread of `transpose_all`
 
 
 def save_parts(genome: Genome, blocks: list[slice], n_samples: int, out: Path) -> None:
@@ -37,14 +37,14 @@ def save_parts(genome: Genome, blocks: list[slice], n_samples: int, out: Path) -
     store.save(out / "routes.zip", routes)
 
 
-def scatter(cohort: Cohort, routes: Path, slab: Path, out: Path) -> None:
-    """A piece holds the slab's rows that belong to one part, as bare values and still in the file's order."""
-    values = np.memmap(slab, np.float32, "r").reshape(-1, len(cohort.sheet.samples))
-    first = int(slab.stem) // values.shape[1]
+def scatter(cohort: Cohort, routes: Path, chunk: Path, out: Path) -> None:
+    """A piece holds the chunk's rows that belong to one part, as bare values and still in the file's order."""
+    values = np.memmap(chunk, np.float32, "r").reshape(-1, len(cohort.sheet.samples))
+    first = int(chunk.stem) // values.shape[1]
     (out / "pieces").mkdir(parents=True, exist_ok=True)
     for part, rows in store.load(routes).items():
         own = rows[slice(*rows.searchsorted([first, first + len(values)]))]
-        values[own - first].tofile(out / "pieces" / f"{part}.{slab.stem}.raw")
+        values[own - first].tofile(out / "pieces" / f"{part}.{chunk.stem}.raw")
 
 
 def arrange(plan: Plan, cohort: Cohort, part: Path, pieces: Sequence[Path], out: Path, threads: int) -> None:
@@ -59,7 +59,7 @@ def arrange(plan: Plan, cohort: Cohort, part: Path, pieces: Sequence[Path], out:
         shutil.rmtree(out / "blocks")
 
 
-def turn_all(cohort: Cohort, blocks: Sequence[Path], out: Path, threads: int) -> None:
+def transpose_all(cohort: Cohort, blocks: Sequence[Path], out: Path, threads: int) -> None:
     """From all the blocks to the samples, on one machine."""
     each(lambda i: _transpose(cohort, blocks[i : i + HELD_BLOCKS], out), range(0, len(blocks), HELD_BLOCKS), threads)
     for group in range(len(_groups(cohort))):
@@ -72,15 +72,19 @@ def turn_all(cohort: Cohort, blocks: Sequence[Path], out: Path, threads: int) ->
 def _transpose(cohort: Cohort, paths: Sequence[Path], out: Path) -> None:
     """`paths` are consecutive blocks, in order."""
     blocks = [store.load_block(path, masked=True) for path in paths]
-    strips = [block.values[first : first + STRIP] for block in blocks for first in range(0, len(block.values), STRIP)]
+    chunks = [
+        block.values[first : first + CHUNK_ROWS]
+        for block in blocks
+        for first in range(0, len(block.values), CHUNK_ROWS)
+    ]
     (out / "columns").mkdir(parents=True, exist_ok=True)
     for group, columns in enumerate(_groups(cohort)):
-        piece = np.empty((columns.stop - columns.start, sum(map(len, strips))), np.float32)
+        piece = np.empty((columns.stop - columns.start, sum(map(len, chunks))), np.float32)
         first = 0
-        for strip in strips:
-            values = strip[:, columns]
-            piece[:, first : first + len(strip)] = (to_beta(values) if blocks[0].scale == "m" else values).T
-            first += len(strip)
+        for chunk in chunks:
+            values = chunk[:, columns]
+            piece[:, first : first + len(chunk)] = (to_beta(values) if blocks[0].scale == "m" else values).T
+            first += len(chunk)
         np.save(out / "columns" / f"{group:05}.{paths[0].stem}.npy", piece)
 
 

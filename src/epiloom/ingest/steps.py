@@ -1,6 +1,6 @@
 """Ingest's steps as the schedule calls them: each finds its files in the workspace, and writes beside them.
 
-N numbers a sample, P a part of the genome, S a slab of a matrix's rows, G a group of samples and B a block.
+N numbers a sample, P a part of the genome, C a chunk of a matrix's rows, G a group of samples and B a block.
 """
 
 import shutil
@@ -42,14 +42,14 @@ def _calls(work: Workspace) -> list[Stored]:
 
 
 def matrix(work: Workspace, threads: int) -> None:
-    """cohort.json, qc.zip, targets.zip, annotation.zip; then blocks/B and samples/N, or else slabs/S and parts/P."""
+    """cohort.json, qc.zip, targets.zip, annotation.zip; then blocks/B and samples/N, or else chunks/C and parts/P."""
     ingest(_plan(work), work.folder, threads, apart=not work.whole)
 
 
 def scatter(work: Workspace, threads: int) -> None:
-    """pieces/P.S"""
-    for slab in work.files("slabs"):
-        regrouping.scatter(_cohort(work), work.folder / "routes.zip", slab, work.folder)
+    """pieces/P.C"""
+    for chunk in work.files("chunks"):
+        regrouping.scatter(_cohort(work), work.folder / "routes.zip", chunk, work.folder)
 
 
 def arrange(work: Workspace, threads: int) -> None:

@@ -87,7 +87,7 @@ KINDS = {
 
 FROM_MATRIX = [
     Step("read", "ingest.steps:matrix", reads=["files/ingest"]),
-    Step("count", "ingest.steps:scatter", "slabs", reads=["cohort.json", "routes.zip"]),
+    Step("count", "ingest.steps:scatter", "chunks", reads=["cohort.json", "routes.zip"]),
     Step("split", "ingest.steps:arrange", "parts", ["pieces"], ["cohort.json"]),
     Step("regroup", "ingest.steps:join", "columns", reads=["cohort.json", "sites.zip"]),
 ]

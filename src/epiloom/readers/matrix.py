@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 from epiloom.data import Array
 from epiloom.errors import InputError
 from epiloom.readers.columns import NOT_GIVEN, numbers, parse, stripped
+from epiloom.readers.extent import Extent
 from epiloom.readers.layout import Layout, open_parquet
-from epiloom.readers.scales import Extent
 from epiloom.readers.scratch import Scratch
 from epiloom.readers.text import TOTALS, Chunk, chunks, split, trimmed
 from epiloom.support.limits import MAX_CPGS
