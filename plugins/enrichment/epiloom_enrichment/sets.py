@@ -1,5 +1,7 @@
 """From a table of tests to genes, and from genes to sets."""
 
+from itertools import islice
+
 import numpy as np
 import pandas as pd
 
@@ -17,7 +19,9 @@ def members(table: pd.DataFrame) -> pd.DataFrame:
     if list(table.columns).count("set") != 1 or list(table.columns).count("gene") != 1:
         raise InputError(f"{where(table)} needs the columns 'set' and 'gene', or a name that ends in .gmt.")
     pairs = table[["set", "gene"]].dropna().astype("str")
-    return pairs.assign(gene=pairs["gene"].str.upper()).drop_duplicates().sort_values(["set", "gene"])
+    sets, genes = pd.Categorical(pairs["set"]), pd.Categorical(pairs["gene"].str.upper())
+    _, rows = np.unique(sets.codes.astype(np.int64) << 32 | genes.codes, return_index=True)
+    return pd.DataFrame({"set": sets[rows], "gene": genes[rows]})
 
 
 def tested(table: pd.DataFrame, coverage: pd.DataFrame | None) -> pd.DataFrame:
@@ -48,8 +52,8 @@ def tally(tests: pd.DataFrame) -> pd.DataFrame:
 
 def score_sets(genes: pd.DataFrame, pairs: pd.DataFrame, least: int, most: int) -> pd.DataFrame:
     """A row for each set with `least` to `most` tested genes, the best first."""
-    row = genes.index.get_indexer(pairs["gene"])
-    code, names = pd.factorize(pairs["set"])
+    row = genes.index.get_indexer(pairs["gene"].cat.categories)[pairs["gene"].cat.codes]
+    code, names = pairs["set"].cat.codes.to_numpy(), pairs["set"].cat.categories
     size = np.bincount(code[row >= 0], minlength=len(names))
     usable = (size >= least) & (size <= most)
     kept = (row >= 0) & usable[code]
@@ -59,14 +63,15 @@ def score_sets(genes: pd.DataFrame, pairs: pd.DataFrame, least: int, most: int) 
     whole = np.floor(np.bincount(code, hit[row], len(names)) + 1e-9).astype(np.int64)
     p = upper_tails(chance[row], np.append(0, np.cumsum(size)), whole)
     found = hit[row] > 0
-    listed = pd.Series(genes["symbol"].to_numpy()[row[found]]).groupby(code[found]).agg(";".join)
+    count = np.bincount(code[found], minlength=len(names))
+    symbols = iter(genes["symbol"].to_numpy()[row[found]])
     sets = {
         "set": names,
         "n_genes": size,
-        "n_hits": np.bincount(code[found], minlength=len(names)),
+        "n_hits": count,
         "expected": np.bincount(code, chance[row], len(names)),
         "p": p,
         "q": benjamini_hochberg(p),
-        "genes": listed.reindex(range(len(names))).to_numpy(),
+        "genes": [";".join(islice(symbols, each)) or None for each in count],
     }
     return pd.DataFrame(sets).astype(TYPES).sort_values("p", kind="stable")

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 lazy import rdata
 
 from epiloom.data import Tables
@@ -83,17 +85,15 @@ def _typed(cells: pd.Series) -> pd.Series:
 
 def _gene_sets(path: Path) -> pd.DataFrame:
     """GMT: on each line a set's name, a description, and its genes."""
-    names, sizes, genes = [], [], []
-    for number, line in enumerate(lines(path), 1):
-        cells = trimmed(split(line, "\t"))
-        if cells and not is_comment(line):
-            if "\t" not in line:
-                raise InputError(f"{path.name}, row {number}: a set's name, description and genes need tabs between.")
-            own = list(filter(None, cells[2:]))
-            names.append(cells[0])
-            sizes.append(len(own))
-            genes += own
-    return pd.DataFrame({"set": pd.array(names, "str").repeat(sizes), "gene": pd.array(genes, "str")})
+    rows = {number: line for number, line in enumerate(lines(path), 1) if line.strip() and not is_comment(line)}
+    for number, line in rows.items():
+        if "\t" not in line:
+            raise InputError(f"{path.name}, row {number}: a set's name, description and genes need tabs between.")
+    cells = pc.split_pattern(pa.array(rows.values(), pa.string()), "\t")
+    genes = pc.list_slice(cells, 2)
+    columns = {"set": pc.list_element(cells, 0).take(pc.list_parent_indices(genes)), "gene": genes.flatten()}
+    pairs = pa.table({name: pc.utf8_trim(column, '\ufeff\xa0\r\n "') for name, column in columns.items()})
+    return pairs.filter(pc.field("gene") != "").to_pandas()
 
 
 def _r_tables(path: Path) -> Tables:
