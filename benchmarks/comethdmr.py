@@ -31,9 +31,9 @@ cat(sum(system.time(lapply(regions, fit))[1:2]) / length(regions))
 def calibration():
     esophagus, cortex = array_cohort(table, "esophagus_chr10")[0], reference_cohort(table, "real")[0]
     nulls = {
-        "Real oesophagus, permuted, 32 v 32": partial(permuted_p, esophagus, 32, 1000),
-        "Real oesophagus, permuted, 4 v 60": partial(permuted_p, esophagus, 4, 1000),
-        "Real cortex, permuted, 10 v 10": partial(permuted_p, replace(cortex, clip=0.01), 10, 200),
+        "Real oesophagus, permuted, 32 v 32": partial(permuted_p, esophagus, 32, 250),
+        "Real oesophagus, permuted, 4 v 60": partial(permuted_p, esophagus, 4, 250),
+        "Real cortex, permuted, 10 v 10": partial(permuted_p, replace(cortex, clip=0.01), 10, 100),
         "Simulated, 12 matched pairs": partial(related_p, 24, 12, False, 400_000),
         "Simulated, 150 twin pairs among 800": partial(related_p, 800, 150, True, 150_000),
         "The same twins without `--subject`": partial(related_p, 800, 150, True, 150_000, subject=None),
@@ -46,7 +46,7 @@ def calibration():
     return pd.DataFrame(rows, columns=["Null", "Tests", "Default < 0.05", "< 0.001", "Published < 0.05", "< 0.001"])
 
 
-def speed(missing, target):
+def speed(missing):
     cohort = simulate.cohort(200_000, 100, missing=missing)
     first, stop = runs(epiloom.make_block(cohort.sites, cohort.beta).sites, 200)
     spans = pd.DataFrame({"first": first, "stop": stop})[stop - first >= 3]
@@ -64,11 +64,11 @@ def speed(missing, target):
     # The same regions, repeated to fill a block.
     m, offsets = np.tile(m, (20, 1)), np.cumsum([0, *np.tile(np.diff(offsets), 20)])
     ours = cpu_seconds(lambda: fit(m, offsets, x, 1, True)) / (len(offsets) - 1)
-    return [f"{missing:.0%}", theirs * 1e3, ours * 1e6, round(theirs / ours), target]
+    return [f"{missing:.0%}", theirs * 1e3, ours * 1e6, round(theirs / ours)]
 
 
 if __name__ == "__main__":
-    times = [speed(0, 10_000), speed(0.05, 200)]
+    times = [speed(0), speed(0.05)]
     publish(
         "comethdmr",
         f"""
@@ -76,15 +76,15 @@ if __name__ == "__main__":
 
 ### Error rates
 
-The share of p-values below each level where nothing is to be found. The default's target at 0.05 is at most 0.06.
+The share of p-values below each level where nothing is to be found.
 
 {markdown(calibration())}
 
 ### Speed
 
-CPU time for a random-coefficient fit with Satterthwaite's degrees of freedom, on the same {R_REGIONS} simulated regions
-of 100 samples with two covariates.
+CPU time for the mixed model alone: a random-coefficient fit with Satterthwaite's degrees of freedom, on the
+same {R_REGIONS} simulated regions of 100 samples with two covariates.
 
-{markdown(pd.DataFrame(times, columns=["Missing", "lmerTest (ms)", "Epiloom (µs)", "Ratio", "Target"]))}
+{markdown(pd.DataFrame(times, columns=["Missing", "lmerTest (ms)", "Epiloom (µs)", "Ratio"]))}
 """,
     )

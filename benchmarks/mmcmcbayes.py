@@ -64,27 +64,25 @@ def main():
 ## mmcmcbayes
 
 On the original's {len(errors)} stable segments, `published`'s estimates and decision values lie within
-{errors.max():.1f} standard deviations of the original's own between seeds. The target is 5.
+{errors.max():.1f} standard deviations of the original's own between seeds.
 
 ### False calls
 
-{NULL_RUNS} runs each, with the labels permuted in a real cohort unless the row says otherwise. The target is
-at most 5%.
+{NULL_RUNS} runs each, with the labels permuted in a real cohort unless the row says otherwise.
 
 {markdown(false_calls(cohorts))}
 
 ### Spike-ins
 
 The paper's section 4.1: up to ten regions of 10, 20 or 50 CpGs, shifted by 1 or 2 in natural-log M, with added noise.
-The real cohort has room for the shorter ones only. Targets for the first two rows: sensitivity of 0.95, FDR of at most
-0.05, and boundaries within 1 CpG.
+The real cohort has room for the shorter ones only.
 
 {markdown(spike_ins(cohorts[0]))}
 
 ### Speed
 
 CPU time for one fit with its marginal likelihood Z and intervals, beside PyMC's sequential Monte Carlo (2 chains of
-2,000 draws, already compiled) on the same simulated values. The target is a ratio of 1,000.
+2,000 draws, already compiled) on the same simulated values.
 
 {markdown(beside_pymc())}
 

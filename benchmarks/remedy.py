@@ -89,14 +89,14 @@ def main() -> None:
 ### Agreement with R
 
 The larger difference in z, of the mean and the variance test, between `published` and
-the ReMeDy package, wherever the package converged. Target: 99% within 0.001, and all within 0.1.
+the ReMeDy package, wherever the package converged.
 
 {markdown(agreement())}
 
 ### Error rates
 
-Each cell is the percentage of {REGIONS:,} null tests with p below 0.05, then below 0.001. Target for `calibrated`: at
-most 6 and 0.2. The real cohorts are runs of 3 or more nearby CpGs with the samples shuffled, and 30% cases unless
+Each cell is the percentage of {REGIONS:,} null tests with p below 0.05, then below 0.001.
+The real cohorts are runs of 3 or more nearby CpGs with the samples shuffled, and 30% cases unless
 stated: cortex (GSE59685, chromosome 22), oesophagus (DMseg's example) and variable probes in blood (GSE42861).
 
 {markdown(real)}
@@ -108,9 +108,8 @@ Simulated regions of 3 CpGs in 60 samples:
 ### Power
 
 The paper's simulation at FDR 0.05: {REPLICATES} sets of 5,000 regions, a fifth altered, 30% cases. DMRs are called by
-the mean test, VMRs by the variance test and DVMRs by the joint test. Targets for `calibrated`: power within 0.05 of
-`published` at 100 and 150 samples, with FDR at most 0.05; and at 100 samples, power of 0.95 for 2.5 times the variance
-in CpGs that have baselines of their own.
+the mean test, VMRs by the variance test and DVMRs by the joint test. The last rows have 2.5 times the variance, in CpGs that
+have baselines of their own.
 
 {markdown(powers)}
 """

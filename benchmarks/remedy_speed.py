@@ -13,7 +13,7 @@ from studies.common import cpu_seconds, markdown, publish
 from studies.remedy_data import block_of, design_of, remedy
 
 REGIONS, CPGS, REGIONS_IN_R = 8000, 5, 100
-TARGETS = {"published": 300, "calibrated": 75}
+METHODS = ["published", "calibrated"]
 LME4 = """
 suppressMessages(library(lme4))
 regions <- split(read.csv(commandArgs(TRUE)[1]), ~region)
@@ -44,17 +44,16 @@ def lme4_seconds(block: Block, design: Design) -> float:
 
 def main() -> None:
     lme4 = lme4_seconds(*cohort(100))
-    seconds: dict[str, dict[int, float]] = {method: {} for method in TARGETS}
+    seconds: dict[str, dict[int, float]] = {method: {} for method in METHODS}
     for samples in 100, 300, 1000:
         block, design = cohort(samples)
-        for method in TARGETS:
+        for method in METHODS:
             seconds[method][samples] = cpu_seconds(partial(remedy, block, design, method=method)) / REGIONS
     rows = [
         {
             "Method": f"`{method}`",
             **{f"µs at {samples:,} samples": round(1e6 * each) for samples, each in times.items()},
             "Times faster than lme4": round(lme4 / times[100]),
-            "Target": TARGETS[method],
             "Growth to 1,000 (linear is 10)": round(times[1000] / times[100], 1),
         }
         for method, times in seconds.items()

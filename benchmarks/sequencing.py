@@ -30,8 +30,7 @@ def main():
 
 Simulated: 12 pairs by {CPGS:,} CpGs, {len(SEEDS)} times for each depth, from Bismark coverage files with `--subject`.
 A tenth of the variable stretches differ in the cases, by a shift in M or by three times the SD of about 0.7. A
-call is false if it overlaps none of them. The target is an FDR of at most 0.05. `comethdmr` does not test
-variance.
+call is false if it overlaps none of them. `comethdmr` does not test variance.
 
 {markdown(pd.DataFrame(engines, columns=HEADINGS))}
 

@@ -14,6 +14,7 @@ import epiloom
 from epiloom.stats.leverage import cap_exposure
 from epiloom.stats.regions import count_means, regress_regions
 from epiloom.stats.regression import batches, regress
+from epiloom.stats.thinning import depth_matched
 from studies.remedy_data import block_of, design_of, remedy
 
 seeds = st.integers(0, 2**32 - 1)
@@ -91,3 +92,8 @@ def test_groups_and_ordinary_quantities_are_not_capped():
     for phenotype in np.arange(64) < 4, np.arange(64) % 7, np.random.default_rng(1).normal(size=64):
         design = design_of(phenotype)
         assert cap_exposure(design) is design
+
+
+def test_a_shallow_cohort_keeps_half_of_each_group_when_depths_are_matched():
+    block = counted(np.random.default_rng(1), np.zeros((50, 12)), np.where(CASE, 3, 30))
+    assert (~np.isnan(depth_matched(block, design_of(CASE), 1).values)).mean() > 0.5

@@ -27,7 +27,7 @@ def fit(block: Block, design: Design, options: Options, run: Run) -> pd.DataFram
 
     def descend(first: int, stop: int, stage: int, priors: list[Prior]) -> Iterator[list[float]]:
         y = _sample_means(block, first, stop)
-        # Sorted, so that rounding cannot let the samples' order turn a chain.
+        # Sorted, so that rounding cannot let the samples' order change a chain.
         groups = [np.sort(y[group & ~np.isnan(y)]) for group in (case, ~case)]
         if any(len(values) < 2 or values[0] == values[-1] for values in groups):
             return
@@ -71,7 +71,7 @@ def _names(sites: pd.DataFrame) -> Array:
 
 
 def _sample_means(block: Block, first: int, stop: int) -> Array:
-    """Each sample's mean natural-log M-value, read in pieces because the first segment is a chromosome."""
+    """Each sample's mean natural-log M-value, read in chunks because the first segment is a chromosome."""
     total, count = np.zeros((2, block.values.shape[1]))
     for start in range(first, stop, 4096):
         beta = block.beta(slice(start, min(start + 4096, stop)))

@@ -71,9 +71,9 @@ def report(regions: pd.DataFrame, top: Block, design: Design, options: Options, 
     return Result(summary, _calibrated_methods(design, options, run), warnings, sections, tables)
 
 
-def _groups(top: Block, design: Design, most: int) -> Iterator[Group]:
+def _groups(top: Block, design: Design, count: int) -> Iterator[Group]:
     rows, offsets = top.region_rows()
-    for region, y in zip(top.regions["region"][:most], region_means(top.m(rows), offsets), strict=False):
+    for region, y in zip(top.regions["region"][:count], region_means(top.m(rows), offsets), strict=False):
         observed = ~np.isnan(y)
         comparison, group = compare(design, observed), design.group[observed]
         if not comparison.estimable or np.bincount(group).min() < 2 or np.ptp(y[observed]) < 1e-6:

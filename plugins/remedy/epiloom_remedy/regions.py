@@ -19,11 +19,11 @@ OWN_COLUMNS = [
     "class", "delta_beta", "p_mean", "q_mean", "variance_effect", "variance_se", "p_variance", "q_variance",
     "within_effect", "p_within", "between_effect", "p_between", "p_variance_beta",
 ]  # fmt: skip
-PIECE = 2**20  # values at a time: overlapping regions may hold many more than their block
+CHUNK = 2**20  # values at a time: overlapping regions may hold many more than their block
 
 
 def fit(block: Block, design: Design, options: RemedyOptions, run: Run) -> pd.DataFrame:
-    pieces = [_fit_piece(piece, design, options, run) for piece in _pieces(block, design)]
+    chunks = [_fit_chunk(chunk, design, options, run) for chunk in _chunks(block, design)]
     rows = np.repeat(np.arange(len(block.regions)), len(design.contrasts))
     return pd.DataFrame(
         {
@@ -31,7 +31,7 @@ def fit(block: Block, design: Design, options: RemedyOptions, run: Run) -> pd.Da
             "stop": block.regions["stop"].to_numpy()[rows],
             "contrast": np.tile(design.contrasts, len(block.regions)),
             "p": np.nan,
-            **{name: np.concatenate([piece[name].ravel() for piece in pieces]) for name in pieces[0]},
+            **{name: np.concatenate([chunk[name].ravel() for chunk in chunks]) for name in chunks[0]},
         }
     )
 
@@ -63,15 +63,15 @@ def classify(regions: pd.DataFrame, fdr: float) -> pd.Series:
     return pd.Series(names, index=regions.index, dtype=str).where(regions["significant"])
 
 
-def _pieces(block: Block, design: Design) -> Iterator[Block]:
+def _chunks(block: Block, design: Design) -> Iterator[Block]:
     size = (block.regions["stop"] - block.regions["first"]).to_numpy() * block.values.shape[1]
-    # Each piece decomposes the design anew, so a large design gets large pieces.
-    cuts = np.flatnonzero(np.diff(np.cumsum(size) // max(PIECE, 4 * design.x.size))) + 1
+    # Each chunk decomposes the design anew, so a large design gets large chunks.
+    cuts = np.flatnonzero(np.diff(np.cumsum(size) // max(CHUNK, 4 * design.x.size))) + 1
     for rows in np.split(np.arange(len(size)), cuts):
         yield replace(block, regions=block.regions.iloc[rows])
 
 
-def _fit_piece(block: Block, design: Design, options: RemedyOptions, run: Run) -> Arrays:
+def _fit_chunk(block: Block, design: Design, options: RemedyOptions, run: Run) -> Arrays:
     """Columns of the table, each as regions by contrasts."""
     rows, offsets = block.region_rows()
     tested = np.arange(1, 1 + len(design.contrasts))

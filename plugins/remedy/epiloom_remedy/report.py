@@ -5,6 +5,7 @@ import pandas as pd
 
 from epiloom import Array, Block, Design, Result, Run
 from epiloom.sections import Bars, Choice, Plot, Section, Series, Text
+from epiloom.stats.leverage import capping_note
 from epiloom_remedy import RemedyOptions
 from epiloom_remedy.published import random_columns
 from epiloom_remedy.regions import CLASSES
@@ -50,7 +51,7 @@ def report(regions: pd.DataFrame, top: Block, design: Design, options: RemedyOpt
     ]
     return Result(
         summary=_summary(regions, counts, run.fdr),
-        methods=_methods(design, options),
+        methods=_methods(design, options, run),
         warnings=_warnings(regions),
         sections=sections,
     )
@@ -64,8 +65,10 @@ def _summary(regions: pd.DataFrame, counts: pd.DataFrame, fdr: float) -> str:
     return f"{found:,} of {regions['region'].nunique():,} regions are significant at FDR {fdr:g}{ending}"
 
 
-def _methods(design: Design, options: RemedyOptions) -> str:
+def _methods(design: Design, options: RemedyOptions, run: Run) -> str:
     sentences = [METHODS[options.method]]
+    if options.method == "calibrated":
+        sentences[0] += capping_note(design) + run.counts * " In the mean test, samples were weighted by read depth."
     if options.method == "published":
         if random := random_columns(design):
             sentences.append(f"Further random intercepts: {', '.join(random)}.")
@@ -130,5 +133,5 @@ def _density(values: Array) -> tuple[Array, Array]:
     return x, np.exp(-(z**2) / 2).sum(axis=1) / (len(values) * width * np.sqrt(2 * np.pi))
 
 
-def _evenly(count: int, most: int) -> Array:
-    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+def _evenly(count: int, limit: int) -> Array:
+    return np.linspace(0, count - 1, min(count, limit)).round().astype(int)

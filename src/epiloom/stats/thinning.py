@@ -45,7 +45,12 @@ def depth_matched(block: Block, design: Design, seed: int) -> Block:
     """For a test that cannot weigh by depth, in an engine that asked for counts. Other blocks stay as they are."""
     if block.coverage is None or not has_counts(block):
         return block
-    return thin_counts(replace(block, values=np.where(block.coverage >= MIN_READS, block.values, np.nan)), design, seed)
+    # In a shallow cohort the threshold falls until half of each group has a value, as the coverage rule asks.
+    groups = depth_groups(design)
+    depths = (np.sort(block.coverage[:, groups == group], axis=1) for group in np.unique(groups))
+    least = np.min([each[:, each.shape[1] // 2] for each in depths], axis=0).clip(1, MIN_READS)
+    values = np.where(block.coverage >= least[:, None], block.values, np.nan)
+    return thin_counts(replace(block, values=values), design, seed)
 
 
 def thin_counts(block: Block, design: Design, seed: int) -> Block:
