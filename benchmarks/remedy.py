@@ -108,8 +108,8 @@ Simulated regions of 3 CpGs in 60 samples:
 ### Power
 
 The paper's simulation at FDR 0.05: {REPLICATES} sets of 5,000 regions, a fifth altered, 30% cases. DMRs are called by
-the mean test, VMRs by the variance test and DVMRs by the joint test. The last rows have 2.5 times the variance, in CpGs that
-have baselines of their own.
+the mean test, VMRs by the variance test and DVMRs by the joint test. The last rows have 2.5 times the variance,
+in CpGs that have baselines of their own.
 
 {markdown(powers)}
 """

@@ -21,11 +21,12 @@ def log_evidence(windows: Block, scores: Array, design: Design, comparison: Comp
     2. A shift in the scores, which has the most power in heavy-tailed data.
     3. A shift in the M-values, since the ranks of a few samples can hold little evidence.
     """
-    factors = [
-        log_bayes_factors(_without_outliers(scores), comparison),
-        _log_shift(regress(scores, design.x, np.array([1]), design.subject)),
-        _log_shift(regress_regions(windows, design)),
-    ]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        factors = [
+            log_bayes_factors(_without_outliers(scores), comparison),
+            _shift_in_scores(regress(scores, design.x, np.array([1]), design.subject), comparison.df),
+            _shift_in_values(regress_regions(windows, design)),
+        ]
     return logsumexp(factors, axis=0) - np.log(len(factors))
 
 
@@ -55,11 +56,19 @@ def log_bayes_factors(y: Array, comparison: Comparison) -> Array:
     return comparison.log_factor(y) + np.array(shape) * comparison.sizes.sum() / len(case)
 
 
-def _log_shift(fit: Regression) -> Array:
-    """From the more cautious of the pooled and the robust t. A window that cannot be fitted gives no evidence."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        robust = skewed_t_test(fit.effect / fit.robust_se, fit.robust_df, fit.skew)
-        p = np.maximum(t_test(fit.effect / fit.se, fit.df), robust)
-        t = stdtrit(fit.robust_df, p / 2)
-        factors = log_shift_factor.py_func(np.minimum(t**2, 1e30), fit.robust_df, SHIFT_VARIANCES)  # type: ignore[attr-defined]
+def _shift_in_scores(fit: Regression, df: float) -> Array:
+    """Scores are bounded, so the larger of the two errors is guard enough, and a small group keeps its power."""
+    return _log_shift(fit.effect / np.maximum(fit.se, fit.robust_se), df)
+
+
+def _shift_in_values(fit: Regression) -> Array:
+    """From the more cautious of the pooled and the robust test."""
+    robust = skewed_t_test(fit.effect / fit.robust_se, fit.robust_df, fit.skew)
+    p = np.maximum(t_test(fit.effect / fit.se, fit.df), robust)
+    return _log_shift(stdtrit(fit.robust_df, p / 2), fit.robust_df)
+
+
+def _log_shift(t: Array, df: Array | float) -> Array:
+    """A window that cannot be fitted gives no evidence."""
+    factors = log_shift_factor.py_func(np.minimum(t**2, 1e30), df, SHIFT_VARIANCES)  # type: ignore[attr-defined]
     return np.nan_to_num(logsumexp(factors, axis=1) - np.log(len(SHIFT_VARIANCES)))
