@@ -127,8 +127,8 @@ program has read its manifest beforehand, and runs in an environment of its own.
 
 {markdown(speed)}
 
-`epiloom run --engines none --threads 1` on that many EPIC pairs, which are links to {PAIRS}. This includes checksums,
-QC and the report.
+`epiloom run --engines none --threads 1` on that many EPIC pairs, which are links to {PAIRS} pairs. This includes
+checksums, QC and the report.
 
 {markdown(growth)}
 

@@ -46,7 +46,9 @@ def split(plan: Plan, merged: Path, layout: Path, samples: Sequence[Stored], out
         intensity = union.averaged(stored, "intensity") if measurer else None
         if measurer and intensity is not None:
             measured[stored.column] = measurer.measure(stored, values, intensity)
-        raw = [intensity if name == "intensity" else union.averaged(stored, name) for name in _carried(plan, run)]
+        raw: list[Any] = [
+            intensity if name == "intensity" else union.averaged(stored, name) for name in carried(plan, run)
+        ]
         lacking = np.count_nonzero(~present(values, items["qc_reads"]) & checked)
         checks[stored.column] = values[items["qc_rows"]], lacking / n_checked if n_checked else 1
         used = np.column_stack([values, *raw]) if raw else values
@@ -79,8 +81,8 @@ def check(plan: Plan, layout: Path, checks: Sequence[Path], out: Path) -> None:
 
 def assemble(plan: Plan, cohort: Cohort, part: Path, pieces: Sequence[Path], out: Path, threads: int) -> None:
     items, settings = store.load(part), plan.settings
-    carried = _carried(plan, cohort.run)
-    cell = np.dtype((np.uint16, 2) if cohort.run.counts else (np.float32, (1 + len(carried),) if carried else ()))
+    beside = carried(plan, cohort.run)
+    cell = np.dtype((np.uint16, 2) if cohort.run.counts else (np.float32, (1 + len(beside),) if beside else ()))
     columns = [
         column
         for path in sorted(pieces, key=lambda path: path.name)
@@ -91,15 +93,15 @@ def assemble(plan: Plan, cohort: Cohort, part: Path, pieces: Sequence[Path], out
         number, rows = numbered
         sites = items["sites"].iloc[rows]
         values = np.array([column[rows] for column in columns])
-        raw = dict(zip(carried, values.T[1:].copy(), strict=True)) if carried else {}
-        block = _block(sites, values[..., 0] if carried else values, 1, settings.clip)
+        raw = dict(zip(beside, values.T[1:].copy(), strict=True)) if beside else {}
+        block = _block(sites, values[..., 0] if beside else values, 1, settings.clip)
         block, marks = replace(block, intensity=raw.get("intensity")), {key: items[key][rows] for key in MARKS}
         store.save_block(out / "blocks" / f"{number:05}.arrow", block, raw.get("detection"), **marks)
 
     each(write, blocks_of(items).items(), threads)
 
 
-def _carried(plan: Plan, run: Run) -> list[str]:
+def carried(plan: Plan, run: Run) -> list[str]:
     """What a piece holds beside each beta."""
     wanted = {"intensity": plan.signals, "detection": "detection" in plan.settings.export}
     return [name for name, asked in wanted.items() if asked and run.signals]

@@ -12,6 +12,7 @@ from epiloom.data import Array, Arrays, Tables
 from epiloom.design import build_design
 from epiloom.errors import InputError
 from epiloom.ingest import cuts, merging, mixed, qc
+from epiloom.ingest.assemble import carried
 from epiloom.ingest.cohort import Cohort, Plan, Source
 from epiloom.ingest.counts import depth_groups, enough
 from epiloom.ingest.merging import Merged, keep_sites, leave_out_sites, present
@@ -160,9 +161,10 @@ def _save_parts(
     note_small_contigs(plan, cohort, tested)
     del tested  # a whole genome is large
     n_samples, spans = len(cohort.sheet.samples), []
+    width = n_samples * (1 + len(carried(plan, cohort.run)))
     hidden = ~(marks["common"] & unmasked(sites))
     blocks = cuts.cut(sites.assign(masked=hidden) if hidden.any() else sites, n_samples, plan, targets)
-    for number, (rows, part) in enumerate(cuts.parts(blocks, n_samples), 1):
+    for number, (rows, part) in enumerate(cuts.parts(blocks, width), 1):
         own = {name: marked[rows] for name, marked in marks.items()}
         store.save(out / "parts" / f"{number:05}.zip", part | own | {"sites": sites.iloc[rows]})
         spans.append([rows.start, rows.stop])

@@ -41,7 +41,7 @@ def with_file_column(sheet: Sheet) -> tuple[Sheet, bool]:
         cells = sheet.columns[base]
     elif (slide := column(SLIDE)) and (position := column(POSITION)):
         problems, places = Problems(), zip(sheet.samples, sheet.columns[slide], sheet.columns[position], strict=True)
-        cells = [_scan(sheet.where(sample, slide), *place, problems) for sample, *place in places]
+        cells = [_scan(sheet.where(sample, slide), number, place, problems) for sample, number, place in places]
         problems.stop()
     elif all(re.fullmatch(f"{GEO}(_.*)?|{SCAN}", name) for name in sheet.samples):
         cells = list(sheet.samples)

@@ -17,7 +17,7 @@ from epiloom.simulate.arrays import Simulated
 SIZES = {"HM450": 622_399, "EPIC": 1_051_815, "EPICv2": 1_105_209, "MSA": 384_463, "MM285": 361_821}
 SNPS, ON_Y, NEGATIVES, PER_SLIDE = 59, 40, 200, 8
 GREEN, RED, DARK = (1, 0), (0, 1), (0, 0)
-CONTROLS = {
+CONTROLS: dict[str, Mapping[str, tuple[float, float]]] = {
     "STAINING": {"Biotin (High)": GREEN, "Biotin (Bkg)": DARK, "DNP (High)": RED, "DNP (Bkg)": DARK},
     "EXTENSION": {"Extension (A)": RED, "Extension (T)": RED, "Extension (C)": GREEN, "Extension (G)": GREEN},
     "HYBRIDIZATION": {"Hyb (High)": (2, 0), "Hyb (Medium)": GREEN, "Hyb (Low)": (0.4, 0)},

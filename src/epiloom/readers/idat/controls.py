@@ -15,7 +15,7 @@ BACKGROUND = None
 CG, AT = r".*_[cg]", r".*_[at]"
 # For each check: the kind of control, and ratios of the faintest of some to the brightest of others. Each side is a
 # colour and a pattern for the controls' names. A check's value is its lowest ratio.
-CHECKS = {
+CHECKS: dict[str, tuple[str, list[tuple[tuple[int, str] | None, tuple[int, str]]]]] = {
     "bisulfite_1": (  # without the third pair, whose colour differs between arrays
         "bisulfite_conversion_i",
         [((GREEN, ".*_c[12]"), (GREEN, ".*_u[12]")), ((RED, ".*_c[456]"), (RED, ".*_u[456]"))],
