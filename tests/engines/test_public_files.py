@@ -5,9 +5,13 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import pytest
+from click.testing import CliRunner
 
 from epiloom import Engine, InputError, Needs, Options, PublicFile, TableFile
+from epiloom.cli.main import main
+from epiloom.engines import plugins
 from epiloom.engines.files import addresses, open_files
+from epiloom.readers import arrays
 
 TEXT = b"probe,weight\ncg01,0.5\n"
 
@@ -82,3 +86,26 @@ def test_faults_are_named(site, tmp_path):
         opened(site, "three")
     with pytest.raises(InputError, match=r"mirror has no .*epiloom fetch"):
         opened(site, "one", str(tmp_path))
+
+
+def test_fetch_fills_a_mirror_and_names_what_it_lacks(site, tmp_path, monkeypatch):
+    """EPILOOM_MIRROR is the loopback server, so the arrays' files come from there too."""
+    monkeypatch.setattr(plugins, "installed", lambda: {"toy": None})
+    monkeypatch.setattr(plugins, "load", lambda _: SimpleNamespace(engine=site.engine))
+    urls = arrays.public_manifest("EPIC", "hg38"), arrays.public_mask("EPIC"), arrays.public_addresses("EPIC")
+    *names, last = "hg38.cpgIslandExt.txt.gz", *(url.rpartition("/")[2] for url in urls)
+    for name in names:
+        (site.served / name).write_bytes(TEXT)
+    command = ["fetch", str(tmp_path / "mirror"), "toy", "epic", "--genome", "GRCh38"]
+
+    first = CliRunner().invoke(main, command)
+    assert first.exit_code == 2
+    assert f"{last} could not be fetched (the server answered 404)" in first.stderr
+    assert "Ask first." in first.stdout
+
+    (site.served / last).write_bytes(TEXT)
+    site.asked.clear()
+    assert CliRunner().invoke(main, command).exit_code == 0
+    assert set(site.asked) - {"/SHA256SUMS"} == {f"/{last}"}
+    assert all((tmp_path / "mirror" / name).read_bytes() == TEXT for name in [*names, last])
+    assert list(opened(site, "one,two", str(tmp_path / "mirror"))) == ["one", "two"]

@@ -18,6 +18,7 @@ from epiloom.planning import params
 from epiloom.version import __version__
 lazy from epiloom.cli.calibration import check_calibration
 lazy from epiloom.cli.demo import set_up_demo
+lazy from epiloom.cli.fetch import fill_mirror
 lazy from epiloom.cli.galaxy import write_tools
 lazy from epiloom.cli.launch import without_launch
 lazy from epiloom.engines import plugins
@@ -153,6 +154,20 @@ def galaxy(folder: Path, names: tuple[str, ...]) -> None:
     """Write a Galaxy tool for each of the named engines, by default the built-in ones."""
     with user_errors():
         write_tools(folder, list(names) or plugins.built_in())
+
+
+@main.command()
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@click.argument("names", nargs=-1)
+@click.option("--genome", help="Take manifests of this build alone")
+@click.option("--mirror", help="Take the files from another mirror; by default $EPILOOM_MIRROR, if set")
+def fetch(folder: Path, names: tuple[str, ...], genome: str | None, mirror: str | None) -> None:
+    """Download the public files into FOLDER, to serve as --mirror where there is no network.
+
+    NAMES are engines and arrays, such as EPIC. By default the files of all are taken.
+    """
+    with user_errors():
+        fill_mirror(folder.expanduser(), names, genome, mirror, click.echo)
 
 
 def _given(words: tuple[str, ...]) -> dict[str, Any]:

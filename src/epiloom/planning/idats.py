@@ -24,7 +24,6 @@ from epiloom.support.problems import Problems, listed, quoted
 SLIDE = "sentrix_id", "sentrixbarcode_a", "sentrixbarcode", "sentrix_barcode", "slide"
 POSITION = "sentrix_position", "sentrixposition_a", "sentrixposition", "array"
 GEO, SCAN = r"GSM\d+", r"\d{10,}_R\d\dC\d\d"
-ORDERING = "https://github.com/zhou-lab/InfiniumAnnotation/raw/0207c95b820e5a9ed5d1b1b532b7d26d658e7c9b"
 
 
 def with_file_column(sheet: Sheet) -> tuple[Sheet, bool]:
@@ -159,11 +158,11 @@ def address_files(
                 "AddressA_ID, AddressB_ID and Color_Channel, as Illumina's has, or name the --array."
             )
         if manifest or not arrays.MANIFESTS.get((told[0], settings.genome), "").startswith(arrays.ILLUMINA):
-            public["addresses"] = _ordering(told[0])
+            public["addresses"] = arrays.public_addresses(told[0])
         others = others or told[1:]
     for number, other in enumerate(others, 2):
         if other in SIZES:
-            public[f"arrays/{number}.addresses"] = _ordering(other)
+            public[f"arrays/{number}.addresses"] = arrays.public_addresses(other)
             if settings.mask is None:
                 public[f"arrays/{number}.mask"] = arrays.public_mask(other)
         else:
@@ -171,7 +170,3 @@ def address_files(
             if problems is not None and (why := fault(at_home(other))):
                 problems.append(f"--other_arrays {other} {why}. It takes manifests, or any of {', '.join(SIZES)}.")
     return public, own
-
-
-def _ordering(array: str) -> str:
-    return f"{ORDERING}/{array}/{array}.ordering.tsv.gz"

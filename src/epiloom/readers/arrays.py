@@ -8,6 +8,7 @@ from epiloom.errors import InputError
 
 BUILDS = {"hg18": "hg18", "hg19": "hg19", "grch37": "hg19", "hg38": "hg38", "grch38": "hg38"}
 ILLUMINA = "https://webdata.illumina.com/downloads/productfiles"
+ORDERING = "https://github.com/zhou-lab/InfiniumAnnotation/raw/0207c95b820e5a9ed5d1b1b532b7d26d658e7c9b"
 ZHOU = "https://github.com/zhou-lab/InfiniumAnnotationData/raw/175566c157b8cb902ba6d9d7525547fca41adbe5/Anno"
 ZHOU_V1 = "https://github.com/zhou-lab/InfiniumAnnotationV1/raw/main/Anno"
 MANIFESTS = {
@@ -97,6 +98,11 @@ def public_islands(genome: str) -> str | None:
 def public_mask(array: str) -> str:
     """It names probes, so it serves any build."""
     return f"{ZHOU}/{array}/{array}.{'mm10' if array == 'MM285' else 'hg38'}.mask.tsv.gz"
+
+
+def public_addresses(array: str) -> str:
+    """Which beads of an IDAT file belong to each probe."""
+    return f"{ORDERING}/{array}/{array}.ordering.tsv.gz"
 
 
 def check_named_build(path: Path, genome: str, remarks: str = "") -> None:
