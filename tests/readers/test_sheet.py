@@ -1,10 +1,12 @@
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
 from epiloom import InputError, simulate
 from epiloom.engines.plan import plan, plan_design
 from epiloom.planning.params import merge
+from epiloom.readers import workbook
 from epiloom.readers.sheet import read_sheet
 from tests.ingesting import ingested, refusal, sheet_of
 
@@ -50,6 +52,15 @@ def test_of_a_very_wide_sheet_the_named_and_wordy_columns_are_kept(tmp_path):
 def test_a_workbook_gives_the_same(tmp_path):
     pd.DataFrame(CLEAN).astype({"age": float}).to_excel(tmp_path / "s.xlsx", index=False, startrow=2)
     assert read_sheet(tmp_path / "s.xlsx").columns == CLEAN
+
+
+def test_a_workbook_with_a_cell_far_out_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(workbook, "MAX_WORKBOOK_CELLS", 10_000)
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["AZ1000"] = "sample", "stray"
+    book.save(tmp_path / "s.xlsx")
+    with pytest.raises(InputError, match="which is the limit"):
+        read_sheet(tmp_path / "s.xlsx")
 
 
 def test_ages_become_years(tmp_path):

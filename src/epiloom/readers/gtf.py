@@ -27,7 +27,9 @@ def read_gtf(path: Path, genome: str) -> Tables:
         path, genome, " ".join(line if is_comment(line) else line.partition("\t")[0] for line in head.lines)
     )
     body = Body(path, "\t", 1, 9)
-    parts = [_records(part) for part in read_columns(body, len(COLUMNS) + 3, COLUMNS, quotes=False)]
+    top = [line for line in head.lines if line.strip() and not is_comment(line)]
+    fits = not top or any(line.count("\t") >= 8 for line in top)
+    parts = [_records(part) for part in read_columns(body, len(COLUMNS) + 3, COLUMNS, quotes=False)] if fits else []
     if not sum(map(len, parts)):
         raise InputError(f"{path.name} is not a GTF file: it has no gene, transcript or exon in tab-separated rows.")
     table, problems = pa.concat_tables(parts), Problems()

@@ -10,3 +10,4 @@ MAX_SHEET_COLUMNS = 200  # that are kept; those that options name come first
 # A compressed file may unpack to this many times its size, plus the allowance.
 MAX_EXPANSION, EXPANSION_ALLOWANCE = 100, 32 * 2**20
 MAX_WORKBOOK_BYTES = 2**30  # unpacked
+MAX_WORKBOOK_CELLS = 30_000_000  # up to the last one that is filled
