@@ -75,7 +75,8 @@ def draft_plan(
     sheet = None
     if "input" in local:
         with problems.gathered():
-            sheet = read_sheet(Path(local["input"]), problems)
+            named = [value for value in vars(settings).values() if isinstance(value, str)]
+            sheet = read_sheet(Path(local["input"]), problems, [*named, *settings.covariates, *settings.batch])
     if sheet is None:
         raise InputError(*problems)
     draft = Draft(settings, sheet, files, problems)
