@@ -53,7 +53,7 @@ def in_batches(run, sizes, out):
     parts = list(out.glob("parts/*"))
     assert len(parts) > 1
     for part in parts:
-        assemble.assemble(run, Cohort.load(out / "cohort.json"), part, list(out.glob(f"pieces/{part.stem}.*")), out, 1)
+        assemble.assemble(run, Cohort.load(out / "cohort.json"), part, list(out.glob(f"tiles/{part.stem}.*")), out, 1)
 
 
 def uneven_arrays(folder):
@@ -101,8 +101,8 @@ def test_a_matrix_gives_the_same_in_any_chunks_parts_and_groups(tmp_path, monkey
     for chunk in out.glob("chunks/*"):
         regrouping.scatter(record, out / "routes.zip", chunk, out / "scattered")
     for part in out.glob("parts/*"):
-        regrouping.arrange(run, record, part, list(out.glob(f"scattered/pieces/{part.stem}.*")), out, 2)
-    groups = {piece.name.partition(".")[0] for piece in out.glob("columns/*")}
+        regrouping.arrange(run, record, part, list(out.glob(f"scattered/tiles/{part.stem}.*")), out, 2)
+    groups = {tile.name.partition(".")[0] for tile in out.glob("columns/*")}
     for group in groups:
         regrouping.join(record, out / "sites.zip", list(out.glob(f"columns/{group}.*")), out, 2)
     assert min(len(groups), len(list(out.glob("chunks/*"))), len(list(out.glob("parts/*")))) > 2

@@ -28,15 +28,15 @@ MARKS = "tested", "common"
 
 
 def split(plan: Plan, merged: Path, layout: Path, samples: Sequence[Stored], out: Path, threads: int) -> None:
-    """`samples` are consecutive in the sheet. A piece holds their bare values in one part, one after another."""
+    """`samples` are consecutive in the sheet. A tile holds their bare values in one part, one after another."""
     union, items = Merged.load(merged), store.load(layout)
     run, first_column = Cohort.model_validate(items["cohort"]).run, samples[0].column
     kept, checked = (np.unpackbits(items[key], count=len(union.sites)).view(bool) for key in ("kept", "qc_checked"))
     all_kept, n_checked = kept.all(), np.count_nonzero(checked)
-    pieces = [out / "pieces" / f"{part + 1:05}.{first_column:05}.raw" for part in range(len(items["parts"]))]
-    for piece in pieces:
-        piece.parent.mkdir(parents=True, exist_ok=True)
-        piece.touch()
+    tiles = [out / "tiles" / f"{part + 1:05}.{first_column:05}.raw" for part in range(len(items["parts"]))]
+    for tile in tiles:
+        tile.parent.mkdir(parents=True, exist_ok=True)
+        tile.touch()
     checks: dict[int, tuple[Array, float]] = {}
     measurer = Measurer(union.sites, unmasked(union.sites)) if run.signals else None
     measured: dict[int, dict[str, Any]] = {}
@@ -52,9 +52,9 @@ def split(plan: Plan, merged: Path, layout: Path, samples: Sequence[Stored], out
         lacking = np.count_nonzero(~present(values, items["qc_reads"]) & checked)
         checks[stored.column] = values[items["qc_rows"]], lacking / n_checked if n_checked else 1
         used = np.column_stack([values, *raw]) if raw else values
-        used = used.compress(kept, axis=0) if pieces and not all_kept else used
-        for piece, (first, stop) in zip(pieces, items["parts"], strict=True):
-            with piece.open("r+b") as file:
+        used = used.compress(kept, axis=0) if tiles and not all_kept else used
+        for tile, (first, stop) in zip(tiles, items["parts"], strict=True):
+            with tile.open("r+b") as file:
                 file.seek((stored.column - first_column) * used[first:stop].nbytes)
                 file.write(used[first:stop].data)
         return values, intensity if plan.signals else None
@@ -79,13 +79,13 @@ def check(plan: Plan, layout: Path, checks: Sequence[Path], out: Path) -> None:
     close_cohort(plan, Cohort.model_validate(items["cohort"]), block, found["missing"], out, found.get("signals"))
 
 
-def assemble(plan: Plan, cohort: Cohort, part: Path, pieces: Sequence[Path], out: Path, threads: int) -> None:
+def assemble(plan: Plan, cohort: Cohort, part: Path, tiles: Sequence[Path], out: Path, threads: int) -> None:
     items, settings = store.load(part), plan.settings
     beside = carried(plan, cohort.run)
     cell = np.dtype((np.uint16, 2) if cohort.run.counts else (np.float32, (1 + len(beside),) if beside else ()))
     columns = [
         column
-        for path in sorted(pieces, key=lambda path: path.name)
+        for path in sorted(tiles, key=lambda path: path.name)
         for column in np.fromfile(path, cell).reshape(-1, len(items["sites"]), *cell.shape)
     ]
 
@@ -102,7 +102,7 @@ def assemble(plan: Plan, cohort: Cohort, part: Path, pieces: Sequence[Path], out
 
 
 def carried(plan: Plan, run: Run) -> list[str]:
-    """What a piece holds beside each beta."""
+    """What a tile holds beside each beta."""
     wanted = {"intensity": plan.signals, "detection": "detection" in plan.settings.export}
     return [name for name, asked in wanted.items() if asked and run.signals]
 

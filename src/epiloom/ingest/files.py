@@ -6,7 +6,7 @@ read      per batch  out/sites/, out/values/, out/probes/
 merge     once       out/merged.zip, draft.json, targets.zip, annotation.zip
 tally     per batch  out/tallies/N.zip
 lay_out   once       out/layout.zip, parts/P.zip
-split     per batch  out/samples/N.arrow, pieces/P.N.raw, checks/N.zip
+split     per batch  out/samples/N.arrow, tiles/P.N.raw, checks/N.zip
 check     once       the files of `close_cohort`
 assemble  per part   out/blocks/*.arrow
 """

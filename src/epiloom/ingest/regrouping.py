@@ -3,7 +3,7 @@
 P numbers a part of the genome, C a chunk of rows, G a group of samples, B a block and N a sample.
 
 ingest   once       out/chunks/C.raw, routes.zip, parts/P.zip, sites.zip
-scatter  per chunk   out/pieces/P.C.raw
+scatter  per chunk   out/tiles/P.C.raw
 arrange  per part   out/blocks/B.arrow, columns/G.B.npy
 join     per group  out/samples/N.arrow
 """
@@ -38,19 +38,19 @@ def save_parts(genome: Genome, blocks: list[slice], n_samples: int, out: Path) -
 
 
 def scatter(cohort: Cohort, routes: Path, chunk: Path, out: Path) -> None:
-    """A piece holds the chunk's rows that belong to one part, as bare values and still in the file's order."""
+    """A tile holds the chunk's rows that belong to one part, as bare values and still in the file's order."""
     values = np.memmap(chunk, np.float32, "r").reshape(-1, len(cohort.sheet.samples))
     first = int(chunk.stem) // values.shape[1]
-    (out / "pieces").mkdir(parents=True, exist_ok=True)
+    (out / "tiles").mkdir(parents=True, exist_ok=True)
     for part, rows in store.load(routes).items():
         own = rows[slice(*rows.searchsorted([first, first + len(values)]))]
-        values[own - first].tofile(out / "pieces" / f"{part}.{chunk.stem}.raw")
+        values[own - first].tofile(out / "tiles" / f"{part}.{chunk.stem}.raw")
 
 
-def arrange(plan: Plan, cohort: Cohort, part: Path, pieces: Sequence[Path], out: Path, threads: int) -> None:
+def arrange(plan: Plan, cohort: Cohort, part: Path, tiles: Sequence[Path], out: Path, threads: int) -> None:
     items = store.load(part)
     blocks = cuts.blocks_of({name: items.pop(name) for name in ("numbers", "edges")})
-    values = np.concatenate([np.fromfile(path, np.float32) for path in sorted(pieces, key=lambda path: path.name)])
+    values = np.concatenate([np.fromfile(path, np.float32) for path in sorted(tiles, key=lambda path: path.name)])
     paths = Genome(values.reshape(-1, len(cohort.sheet.samples)).__getitem__, **items).save_blocks(blocks, out, threads)
     del values
     if plan.needs_samples:
@@ -63,10 +63,10 @@ def transpose_all(cohort: Cohort, blocks: Sequence[Path], out: Path, threads: in
     """From all the blocks to the samples, on one machine."""
     each(lambda i: _transpose(cohort, blocks[i : i + HELD_BLOCKS], out), range(0, len(blocks), HELD_BLOCKS), threads)
     for group in range(len(_groups(cohort))):
-        pieces = list(out.glob(f"columns/{group:05}.*.npy"))
-        join(cohort, out / "sites.zip", pieces, out, threads)
-        for piece in pieces:
-            piece.unlink()
+        tiles = list(out.glob(f"columns/{group:05}.*.npy"))
+        join(cohort, out / "sites.zip", tiles, out, threads)
+        for tile in tiles:
+            tile.unlink()
 
 
 def _transpose(cohort: Cohort, paths: Sequence[Path], out: Path) -> None:
@@ -79,23 +79,23 @@ def _transpose(cohort: Cohort, paths: Sequence[Path], out: Path) -> None:
     ]
     (out / "columns").mkdir(parents=True, exist_ok=True)
     for group, columns in enumerate(_groups(cohort)):
-        piece = np.empty((columns.stop - columns.start, sum(map(len, chunks))), np.float32)
+        tile = np.empty((columns.stop - columns.start, sum(map(len, chunks))), np.float32)
         first = 0
         for chunk in chunks:
             values = chunk[:, columns]
-            piece[:, first : first + len(chunk)] = (to_beta(values) if blocks[0].scale == "m" else values).T
+            tile[:, first : first + len(chunk)] = (to_beta(values) if blocks[0].scale == "m" else values).T
             first += len(chunk)
-        np.save(out / "columns" / f"{group:05}.{paths[0].stem}.npy", piece)
+        np.save(out / "columns" / f"{group:05}.{paths[0].stem}.npy", tile)
 
 
-def join(cohort: Cohort, sites: Path, pieces: Sequence[Path], out: Path, threads: int) -> None:
-    """`pieces` are all of one group's."""
-    pieces, table = sorted(pieces, key=lambda path: path.name), store.load(sites)["sites"]
-    group = _groups(cohort)[int(pieces[0].name.partition(".")[0])]
+def join(cohort: Cohort, sites: Path, tiles: Sequence[Path], out: Path, threads: int) -> None:
+    """`tiles` are all of one group's."""
+    tiles, table = sorted(tiles, key=lambda path: path.name), store.load(sites)["sites"]
+    group = _groups(cohort)[int(tiles[0].name.partition(".")[0])]
     names = cohort.sheet.samples[group]
 
     def write(batch: slice) -> None:
-        beta = np.hstack([np.load(path, mmap_mode="r")[batch] for path in pieces])
+        beta = np.hstack([np.load(path, mmap_mode="r")[batch] for path in tiles])
         samples = [Sample(name, table, values) for name, values in zip(names[batch], beta, strict=True)]
         store.save_samples(out / "samples" / f"{group.start + batch.start:05}.arrow", samples)
 

@@ -47,7 +47,7 @@ def matrix(work: Workspace, threads: int) -> None:
 
 
 def scatter(work: Workspace, threads: int) -> None:
-    """pieces/P.C"""
+    """tiles/P.C"""
     for chunk in work.files("chunks"):
         regrouping.scatter(_cohort(work), work.folder / "routes.zip", chunk, work.folder)
 
@@ -55,7 +55,7 @@ def scatter(work: Workspace, threads: int) -> None:
 def arrange(work: Workspace, threads: int) -> None:
     """blocks/B, columns/G.B"""
     for part in work.files("parts"):
-        regrouping.arrange(_plan(work), _cohort(work), part, work.files("pieces", part.stem), work.folder, threads)
+        regrouping.arrange(_plan(work), _cohort(work), part, work.files("tiles", part.stem), work.folder, threads)
 
 
 def join(work: Workspace, threads: int) -> None:
@@ -92,7 +92,7 @@ def lay_out(work: Workspace, threads: int) -> None:
 
 
 def split(work: Workspace, threads: int) -> None:
-    """samples/N, pieces/P.N, checks/N"""
+    """samples/N, tiles/P.N, checks/N"""
     merged, laid_out = work.folder / "merged.zip", work.folder / "layout.zip"
     assembling.split(_plan(work), merged, laid_out, _calls(work), work.folder, threads)
     for folder in files.FOLDERS:  # a cohort of genomes fills a disk
@@ -107,7 +107,7 @@ def check(work: Workspace, threads: int) -> None:
 def assemble(work: Workspace, threads: int) -> None:
     """blocks/B"""
     for part in work.files("parts"):
-        pieces = work.files("pieces", part.stem)
-        assembling.assemble(_plan(work), _cohort(work), part, pieces, work.folder, threads)
-        for piece in pieces:
-            piece.unlink()
+        tiles = work.files("tiles", part.stem)
+        assembling.assemble(_plan(work), _cohort(work), part, tiles, work.folder, threads)
+        for tile in tiles:
+            tile.unlink()

@@ -88,7 +88,7 @@ KINDS = {
 FROM_MATRIX = [
     Step("read", "ingest.steps:matrix", reads=["files/ingest"]),
     Step("count", "ingest.steps:scatter", "chunks", reads=["cohort.json", "routes.zip"]),
-    Step("split", "ingest.steps:arrange", "parts", ["pieces"], ["cohort.json"]),
+    Step("split", "ingest.steps:arrange", "parts", ["tiles"], ["cohort.json"]),
     Step("regroup", "ingest.steps:join", "columns", reads=["cohort.json", "sites.zip"]),
 ]
 PROBE_FILES = [f"files/ingest/{option}" for option in ("manifest", "manifest_ids", "addresses", "arrays", "cpg_sites")]
@@ -99,7 +99,7 @@ FROM_FILES = [
     Step("count", "ingest.steps:lay_out", reads=["draft.json", "merged.zip", "targets.zip", "tallies"]),
     Step("split", "ingest.steps:split", "sites", ["values"], ["merged.zip", "layout.zip"], intact=True),
     Step("split", "ingest.steps:check", reads=["layout.zip", "checks"]),
-    Step("regroup", "ingest.steps:assemble", "parts", ["pieces"], ["cohort.json"]),
+    Step("regroup", "ingest.steps:assemble", "parts", ["tiles"], ["cohort.json"]),
 ]
 EXPORTING = [
     Step("follow", "ingest.export:format_rows", "blocks", reads=["plan.json", "cohort.json"], weight=5),
