@@ -69,9 +69,9 @@ def sheet(count=12, levels=("control", "case"), phenotype="group"):
     }
 
 
-def result(name, table=None, *, kind="region-test", options=None, sections=(), **items):
+def result(name, table=None, *, kind="region-test", options=None, sections=(), adjusts=False, **items):
     return {
-        "job": job(name, kind, **options or {}).model_dump(mode="json"),
+        "job": job(name, kind, **options or {}).model_dump(mode="json") | {"adjusts": adjusts},
         "libraries": {"numpy": "2.0"},
         "summary": f"Summary of {name}.",
         "methods": f"Methods of {name}.",
@@ -82,7 +82,7 @@ def result(name, table=None, *, kind="region-test", options=None, sections=(), *
     }
 
 
-def write_report(folder, results, columns=None, *, cohort=None, checks=None, launch=None, **options):
+def write_report(folder, results, columns=None, *, cohort=None, checks=None, launch=None, elsewhere=None, **options):
     """Returns the results folder and the closing summary."""
     rows = Sheet(columns=columns or sheet())
     given = {"input": "sheet.csv", "genome": "hg19", "phenotype": "group", "baseline": "control", "covariates": "age"}
@@ -102,7 +102,8 @@ def write_report(folder, results, columns=None, *, cohort=None, checks=None, lau
         store.save(path, top | items)
     finder = folder / "finder.zip"
     store.save(finder, {"job": job("finder", "finder", min_cpgs=3).model_dump(mode="json"), "libraries": {}})
-    return folder / "out", report(plan, cohort, finder, folder / "qc.zip", paths[::-1], folder / "out", launch or {})
+    out = folder / "out"
+    return out, report(plan, cohort, finder, folder / "qc.zip", paths[::-1], out, launch or {}, elsewhere or {})
 
 
 def _top(table, n_samples):

@@ -1,4 +1,4 @@
-"""What a reader asks of a report next. The tests share two pages."""
+"""What a reader asks of a report next. The tests share three pages."""
 
 from xml.etree import ElementTree
 
@@ -8,6 +8,7 @@ import pytest
 
 import epiloom
 from epiloom import simulate
+from epiloom.engines.genes import by_gene
 from tests.report.pages import all_drawn, chapter, choose, column, fits, point_at, search
 from tests.report.studies import regions, result, sheet, write_report
 
@@ -70,6 +71,41 @@ def test_a_search_of_the_top_regions_leads_to_all_results(page):
     top.get_by_role("button", name="Search all results").click()
     page.locator("#answer").get_by_text("chr1:42001-42100").first.wait_for()
     top.get_by_role("searchbox").fill("")
+
+
+@pytest.fixture(scope="module")
+def dozen(tmp_path_factory, visit_once):
+    """Twelve engines, each with a long summary and a warning."""
+    kinds = ["region-test"] * 4 + ["covariate"] * 3 + ["segmenter", "follow-up"] + ["screen"] * 3
+    summary = "1,234 of 85,000 regions are significant at FDR 0.05: 1,000 DMR, 200 VMR and 34 DVMR, as this run found."
+    results = [
+        result(f"engine-{i}", regions() if i < 4 else None, kind=kind, adjusts=i == 4, summary=summary)
+        | {"warnings": [f"{i} {WARNING}, and a second clause.", "All say this."]}
+        for i, kind in enumerate(kinds)
+    ]
+    results[4]["covariates"] = pd.DataFrame(np.random.default_rng(0).random((30, 2)), columns=["B", "NK"])
+    cpgs = regions(300, hits=[250], probe=[f"cg{i:08}_TC21" for i in range(300)])
+    results[3]["by_gene/cpgs.tsv.gz"] = by_gene(cpgs)
+    return visit_once(write_report(tmp_path_factory.mktemp("dozen"), results, sheet(30))[0] / "report.html")
+
+
+def test_the_first_screen_of_a_dozen_engines_says_what_was_found_adjusted_for_and_doubted(dozen):
+    header = dozen.locator("header")
+    assert "adjusting for age and engine-4 (2 estimated columns)." in header.inner_text()
+    assert header.locator(".found dd", has_text="not adjusted for").count() == 2
+    assert header.locator(".found dd").count() == 13  # with the consensus
+    assert header.evaluate("header => header.getBoundingClientRect().bottom") < 900
+    assert header.locator("li:visible").count() == 5
+    header.get_by_text("8 more", exact=True).press("Space")
+    assert header.locator("li:visible").count() == 13
+    assert header.get_by_text("All say this").count() == 1
+
+
+def test_search_covers_a_large_table_of_cpgs(dozen):
+    assert "engine-3, CpGs\nSignificant: 1 of 1 CpG." in search(dozen, "GENE250")
+    assert "engine-3, CpGs\nTested and not significant: 1 CpG." in search(dozen, "GENE251")
+    assert "chr2:251001-251100" in search(dozen, "cg00000250")
+    assert "No significant CpG" in search(dozen, "cg00000251")
 
 
 def test_a_change_in_variance_alone_is_neither_up_nor_down(page):

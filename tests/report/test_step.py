@@ -1,13 +1,16 @@
 import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from epiloom.engines.genes import by_gene
 from epiloom.ingest.cohort import LeftOut, Source
 from epiloom.report.sample_page import sample_page
 from epiloom.sections import Choice, Plot, Section, Series, Table
@@ -104,7 +107,7 @@ def test_what_needs_attention_reaches_the_summary(tmp_path):
     }
     engine = result("a", table, options={"method": "published"}, warnings=["Few controls."])
     out, summary = write_report(tmp_path, [engine], cohort=cohort)
-    expected = ["X9", "S3 (too many missing", "Mind the", "a: Few controls.", "published", "25% of", "λ = 5.95"]
+    expected = ["λ = 5.95", "X9", "S3 (too many missing", "Mind the", "a: Few controls.", "published", "25% of"]
     for part, line in zip(expected, summary[1:], strict=True):
         assert part in line
     assert "case (n = 6) against control (n = 5), adjusting for age" in page(out)
@@ -128,6 +131,32 @@ def test_methods_say_how_the_regions_came_about(tmp_path):
 def test_browser_links_name_the_build(tmp_path, genome, build):
     out, _ = write_report(tmp_path, [result("a", regions())], genome=genome)
     assert (f"db={build}&amp;position=chr1%3A1001-1100" in page(out)) if build else ("ucsc.edu" not in page(out))
+
+
+def test_each_engine_has_a_track_and_the_session_opens_them(tmp_path):
+    a = regions(hits=[0, 1, 2], effect=[1, -1, 0.1] + [0] * 197, **{"class": ["DMR", "DMR", "VMR"] + [None] * 197})
+    span = pd.DataFrame({"chrom": ["chr2"], "start": [10], "end": [90]})
+    results = [
+        result("a", a, **{"by_gene/cpgs.tsv.gz": by_gene(regions(hits=[7], probe="cg1"))}),
+        result("b", regions(hits=[])),
+        result("c", kind="segmenter", **{"domains/PMD": span}),
+        result("d", kind="screen", **{"beds/calls.bed": span.assign(label='S1 "loss" <é>')}),
+        result("e", kind="follow-up"),
+    ]
+    out, _ = write_report(tmp_path, results, genome="GRCh38", elsewhere={"c/S2.bed": ""})
+    session = ElementTree.parse(out / "tracks/igv_session.xml").getroot()
+    paths = [each.get("path") for each in session.iter("Resource")]
+    assert (session.get("genome"), session.get("locus")) == ("hg38", "chr1:1-6100")
+    assert paths == ["a.bed", "a.cpgs.bed", "b.bed", "c.bed", "d.bed", "../c/S2.bed"]
+    tracks = {path: (out / "tracks" / path).read_text().splitlines() for path in paths[:-1]}
+    assert all(re.fullmatch(r'track name="[\w.]+" .*itemRgb="On".* db=hg38', each[0]) for each in tracks.values())
+    assert [row.split("\t") for row in tracks["a.bed"][1:]] == [
+        ["chr1", "1000", "1100", "GENE0|DMR", "97", ".", "1000", "1100", "213,94,0"],
+        ["chr1", "2000", "2100", "GENE1|DMR", "94", ".", "2000", "2100", "0,114,178"],
+        ["chr1", "3000", "3100", "GENE2|VMR", "92", ".", "3000", "3100", "0,158,115"],
+    ]
+    names = [[row.split("\t")[3] for row in tracks[path][1:]] for path in paths[1:-1]]
+    assert names == [["cg1|GENE7"], [], ["PMD"], ["S1__loss_____"]]
 
 
 def test_an_engines_table_links_samples_to_their_pages(tmp_path):

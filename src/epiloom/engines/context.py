@@ -149,7 +149,8 @@ class Context:
         words = {"summary": result.summary, "methods": result.methods, "warnings": result.warnings}
         sections = {"sections": [section.model_dump(mode="json") for section in result.sections]}
         domains = {f"domains/{name}": table for name, table in result.domains.items()}
-        self.work.save(f"finished/{self.job.name}.zip", self.about() | words | sections | domains | extra)
+        beds = {f"beds/{name}": table for name, table in result.tables.items() if name.endswith(".bed")}
+        self.work.save(f"finished/{self.job.name}.zip", self.about() | words | sections | domains | beds | extra)
 
 
 def open_context(name: str, work: Workspace) -> Context:

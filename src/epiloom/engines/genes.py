@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-KEPT = ["chrom", "start", "end", "probe", "contrast", "class", "effect", "p", "q", "significant", "gene", "distance"]
+TESTS = ["chrom", "start", "end", "contrast", "effect", "p", "q", "significant"]  # what makes it a table of tests
+KEPT = [*TESTS, "probe", "class", "gene", "distance", "n_tests"]
 MAX_HITS = 200_000
 
 
@@ -13,7 +14,7 @@ def by_gene(tests: pd.DataFrame) -> pd.DataFrame:
     Hits beyond the best `MAX_HITS` are merged by gene likewise. The results for several blocks may be stacked and
     passed again, which gives what the whole table would.
     """
-    rows = tests.loc[tests["significant"] | tests["q"].notna(), tests.columns.intersection([*KEPT, "n_tests"])]
+    rows = tests.loc[tests["significant"] | tests["q"].notna(), tests.columns.intersection(KEPT)]
     rows = rows.reset_index(drop=True).assign(n_tests=lambda rows: rows.get("n_tests", 1))
     rows = rows.sort_values(["significant", "q", "p"], ascending=[False, True, True], kind="stable")
     listed = rows["significant"].to_numpy(bool) & (np.arange(len(rows)) < MAX_HITS)

@@ -9,6 +9,7 @@ import pandas as pd
 from epiloom.data import Array, Block, Result, span_rows
 from epiloom.engines.blocks import with_regions
 from epiloom.engines.context import Context
+from epiloom.engines.genes import TESTS, by_gene
 from epiloom.errors import PluginError
 from epiloom.intervals import coordinates, runs
 from epiloom.stats.fdr import benjamini_hochberg
@@ -76,7 +77,9 @@ def detail(context: Context, key: str) -> None:
     hits = replace(block, regions=significant.reset_index(drop=True))
     tables = dict(context.call("detail", block=hits, learned=context.learned) or {})
     for name in context.job.needs.large_tables:
-        context.keep_rows(name, key, context.annotate(tables.pop(name)))
+        context.keep_rows(name, key, rows := context.annotate(tables.pop(name)))
+        if set(TESTS) <= set(rows):
+            tables[f"by_gene/{name}"] = by_gene(rows)
     values = block.take(span_rows(top["first"].to_numpy(), top["stop"].to_numpy())[0])
     shown = {"top/regions": top, "top/sites": values.sites.astype({"chrom": str}), "top/m": values.m()}
     context.work.save(context.own(f"detail/{key}.zip"), tables | shown)
@@ -88,6 +91,7 @@ def tabulate(context: Context) -> None:
     details = context.work.stacked(context.own("detail"))
     top = _top_block(*(details.pop(f"top/{name}") for name in ("regions", "sites", "m")))
     top = replace(top, regions=context.annotate(top.regions))
+    large = {name: by_gene(details.pop(name)) for name in list(details) if name.startswith("by_gene/")}
     for name, table in details.items():
         if "." not in name and {"chrom", "start", "end"} <= set(table):
             details[name] = context.annotate(table)
@@ -106,7 +110,7 @@ def tabulate(context: Context) -> None:
     }
     tables["regions.bed"] = _bed(regions)
     summary = f"{result.summary or summary} It tested {_share(tested, context.run.n_cpgs)} of the CpGs."
-    context.finish(replace(result, summary=summary, tables=tables), **shown)
+    context.finish(replace(result, summary=summary, tables=tables), **shown, **large)
 
 
 def _share(part: int, whole: int) -> str:
@@ -124,11 +128,14 @@ def _top_block(regions: pd.DataFrame, sites: pd.DataFrame, m: Array) -> Block:
     return Block(sites.astype({"chrom": "category"}), m, scale="m", regions=regions)
 
 
+def q_scores(q: pd.Series) -> pd.Series:
+    """-10 log10 q, up to BED's limit of 1000."""
+    return (-10 * np.log10(q.astype(float).fillna(1).clip(lower=1e-100))).round().astype(int)
+
+
 def _bed(regions: pd.DataFrame) -> pd.DataFrame:
-    """The significant regions, scored by -10 log10 q up to BED's limit of 1000."""
     hits = regions[regions["significant"]]
-    score = -10 * np.log10(hits["q"].astype(float).fillna(1).clip(lower=1e-100))
     name = hits["region"]
     if regions["contrast"].nunique() > 1:
         name = name + "|" + hits["contrast"].str.replace(" ", "_")
-    return hits[["chrom", "start", "end"]].assign(name=name, score=score.round().astype(int), strand=".")
+    return hits[["chrom", "start", "end"]].assign(name=name, score=q_scores(hits["q"]), strand=".")

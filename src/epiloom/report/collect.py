@@ -18,6 +18,7 @@ from epiloom.report.overview import overview
 from epiloom.report.record import record
 from epiloom.report.run_page import run_page
 from epiloom.report.study import Study, load_study
+from epiloom.report.tracks import write_tracks
 from epiloom.runtime.publish import RECORD
 from epiloom.support import store
 from epiloom.support.outputs import file_names, write_table
@@ -77,6 +78,7 @@ def report(
     write_multiqc(study, top, outdir / "multiqc")
     facts = record(study, launch)
     written = {*elsewhere, *(path.relative_to(outdir).as_posix() for path in outdir.glob("*/*.html"))}
+    write_tracks(study, written, outdir / "tracks")
     (outdir / "report.html").write_text(run_page(study, top, loci, facts, written), encoding="utf-8")
     outputs = {**elsewhere, **store.checksums(outdir, cores())}
     facts |= {"warnings": top.attention, "outputs": dict(sorted(outputs.items()))}

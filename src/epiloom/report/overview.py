@@ -56,13 +56,20 @@ def comparison(study: Study) -> str:
     else:
         low, high = design.main.min(), design.main.max()
         text = f"A linear trend in {roles.phenotype} ({low:g} to {high:g}) was tested in {len(design.x):,} samples"
-    if adjusted := list(dict.fromkeys([*roles.covariates, *roles.batch])):
-        text += f", adjusting for {listed(adjusted, len(adjusted))}"
+    adjusted = [*dict.fromkeys([*roles.covariates, *roles.batch]), *_estimated(study)]
+    text += f", adjusting for {listed(adjusted, len(adjusted)) or 'nothing else'}"
     if design.subject is not None:
         text += f", with samples tied together by {roles.subject} ({counted(design.subject.max() + 1, 'subjects')})"
     if roles.interaction:
         text += f". What was tested is whether this effect depends on {roles.interaction} (their interaction)"
     return text + "."
+
+
+def _estimated(study: Study) -> list[str]:
+    """The covariate engines whose columns the design took, each with their number."""
+    taken = study.design.roles.covariates[len(study.cohort.roles.covariates) :]
+    counts = Counter(name.partition(".")[0] for name in taken)
+    return [f"{engine} ({counted(count, 'estimated columns')})" for engine, count in counts.items()]
 
 
 def _title(study: Study) -> str:
@@ -85,12 +92,15 @@ def _attention(study: Study) -> list[str]:
     if failed := [f"{name} ({why})" for name, why in cohort.excluded.items() if name not in named]:
         lines.append(f"{counted(len(failed), 'samples')} failed quality control: {listed(failed)}.")
     lines += cohort.warnings
+    raised: dict[str, list[str]] = {}  # what several engines say is said once
     for finding in study.findings:
-        lines += [f"{finding.job.name}: {warning}" for warning in finding.warnings + _doubts(finding, study)]
-    return list(dict.fromkeys(lines))
+        for warning in dict.fromkeys(finding.warnings + _doubts(finding)):
+            raised.setdefault(warning, []).append(finding.job.name)
+    lines += [f"{listed(engines)}: {warning}" for warning, engines in raised.items()]
+    return list(dict.fromkeys(_inflated(study) + lines))
 
 
-def _doubts(finding: Finding, study: Study) -> list[str]:
+def _doubts(finding: Finding) -> list[str]:
     """What the host can see for itself in an engine's options and table."""
     doubts = []
     if finding.published:
@@ -100,11 +110,19 @@ def _doubts(finding: Finding, study: Study) -> list[str]:
     if len(finding.untested) > FAILED * len(finding.regions):
         share = len(finding.untested) / len(finding.regions)
         doubts.append(f"{share:.0%} of the tests gave no result. The column `status` says why.")
-    for contrast, factor in finding.regions.groupby("contrast")["p"].apply(inflation).dropna().items():
-        if factor > INFLATED:
-            which = f" for {contrast}" if len(study.design.contrasts) > 1 else ""
-            doubts.append(
-                f"Small p-values are widespread{which} (λ = {factor:.2f}). Either much of the genome differs, "
-                "or something outside the model, such as batch or cell type, follows the phenotype."
-            )
     return doubts
+
+
+def _inflated(study: Study) -> list[str]:
+    """It casts doubt on every call, so it comes first."""
+    factors = [
+        f"{test.job.name}{f', {contrast}' * (len(study.design.contrasts) > 1)} (λ = {factor:.2f})"
+        for test in study.tests
+        for contrast, factor in test.regions.groupby("contrast")["p"].apply(inflation).dropna().items()
+        if factor > INFLATED
+    ]
+    text = (
+        f"Small p-values are widespread in {listed(factors)}. Either much of the genome differs, "
+        "or something outside the model, such as batch or cell type, follows the phenotype."
+    )
+    return [text] if factors else []

@@ -92,7 +92,10 @@ def _engine(finding: Finding, study: Study, written: Container[str]) -> Chapter:
         for section in finding.sections
     ]
     shared = region_sections(finding, study) if job.kind == "region-test" else []
-    return Chapter(job.name, shared + own, job.description, "published method" if finding.published else "")
+    badge = "published method" if finding.published else ""
+    if job.kind == "covariate" and study.tests and not job.adjusts:
+        badge = "not adjusted for"
+    return Chapter(job.name, shared + own, job.description, badge)
 
 
 def _rows(table: Table, rows: list[int]) -> Table:

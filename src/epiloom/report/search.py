@@ -14,11 +14,11 @@ from epiloom.report.study import Study
 
 def search_index(study: Study) -> str:
     """Packed JSON for search.js, or nothing if no engine tested anything."""
-    tables = [
+    tables = []
+    for test in study.tests:
         # An engine that finds its own regions looks at CpGs that its table never mentions.
-        _table(test.job.name, "regions.tsv", by_gene(test.regions), complete=test.job.needs.regions)
-        for test in study.tests
-    ]
+        tables.append(_table(test.job.name, "regions.tsv", by_gene(test.regions), complete=test.job.needs.regions))
+        tables += [_table(test.job.name, file, rows, complete=True) for file, rows in test.large.items()]
     if not tables:
         return ""
     index = {"tables": tables, "browser": browser_address(study.cohort.run.genome)}

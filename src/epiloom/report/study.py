@@ -1,6 +1,6 @@
 """All that the earlier steps left for the report."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -31,6 +31,8 @@ class Finding:
     verdicts: pd.DataFrame | None  # a screen's `sample`, `result` and `reason`
     n_tested: int | None = None  # the CpGs that a region test tested
     covariates: pd.DataFrame | None = None  # the columns that it gave the design
+    large: Tables = field(default_factory=dict)  # by file name, what `by_gene` keeps of a large table of tests
+    beds: list[pd.DataFrame] = field(default_factory=list)  # the BED files among its tables
 
     @property
     def published(self) -> bool:
@@ -110,6 +112,10 @@ def load_study(plan: RunPlan, cohort: Cohort, finder: Path | None, qc: Path, res
 def _load_finding(path: Path) -> Finding:
     items = store.load(path)
     top = Block(items["top/sites"], items["top/m"], "m", regions=items["top/regions"]) if "top/m" in items else None
+
+    def below(folder: str) -> Tables:
+        return {name.removeprefix(folder): item for name, item in items.items() if name.startswith(folder)}
+
     return Finding(
         job=Job.model_validate(items["job"]),
         libraries=items["libraries"],
@@ -117,10 +123,12 @@ def _load_finding(path: Path) -> Finding:
         methods=items["methods"],
         warnings=items["warnings"],
         sections=[Section.model_validate(each) for each in items["sections"]],
-        domains={name.removeprefix("domains/"): item for name, item in items.items() if name.startswith("domains/")},
+        domains=below("domains/"),
         regions=items.get("regions", pd.DataFrame()),
         top=top,
         verdicts=items.get("verdicts"),
         covariates=items.get("covariates"),
         n_tested=items.get("n_tested"),
+        large=below("by_gene/"),
+        beds=list(below("beds/").values()),
     )

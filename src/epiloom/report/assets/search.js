@@ -106,7 +106,7 @@ async function lookUp() {
   const found = opened.tables.map((table) => ({ table, ...ask(table) })).filter(({ rows }) => rows);
   const verdicts = add(answer, "dl", { className: "found" });
   for (const { table, text } of found) {
-    add(verdicts, "dt", { textContent: table.engine });
+    add(verdicts, "dt", { textContent: table.noun === "CpG" ? `${table.engine}, CpGs` : table.engine });
     add(verdicts, "dd", { textContent: text });
   }
   if (found.some(({ rows }) => rows.length)) listRows(found, opened.browser);
