@@ -9,7 +9,7 @@ import pandas as pd
 
 from epiloom.engines.regions import q_scores
 from epiloom.overlap import COORDINATES
-from epiloom.report.genome_plots import variance_only
+from epiloom.plots import variance_only
 from epiloom.report.region_tests import BUILDS
 from epiloom.report.study import Finding, Study
 from epiloom.support.outputs import file_names
