@@ -21,6 +21,18 @@ def test_the_schema_is_up_to_date():
     assert json.loads((ROOT / "nextflow_schema.json").read_text()) == launch.schema(), "run `make generated`"
 
 
+def test_the_schema_has_what_nf_cores_linter_asks_for():
+    schema, config = launch.schema(), (ROOT / "nextflow.config").read_text()
+    name, description = (re.search(rf"{key} = '(.*)'", config)[1] for key in ("name", "description"))
+    assert schema["$id"] == f"https://raw.githubusercontent.com/{name}/main/nextflow_schema.json"
+    assert (schema["title"], schema["description"]) == (f"{name} pipeline parameters", description)
+    assert schema["$defs"]["input_output_options"]["properties"]["input"]["mimetype"]
+    options = [option for group in schema["$defs"].values() for option in group["properties"].items()]
+    assert len(dict(options)) == len(options)
+    assert {option["type"] for _, option in options} <= {"string", "integer", "number", "boolean"}
+    assert {"remedy.method", *(path.name.replace("epiloom-", "images.") for path in EXECUTABLES)} < set(dict(options))
+
+
 def test_the_pipeline_has_the_packages_version():
     assert f"version = '{__version__}'" in (ROOT / "nextflow.config").read_text()
     assert f"return '{__version__}'" in (ROOT / "modules" / "staging.nf").read_text()
@@ -29,7 +41,7 @@ def test_the_pipeline_has_the_packages_version():
 def test_the_configs_defaults_are_those_of_the_schema():
     block = re.search(r"^params \{(.*?)^\}", (ROOT / "nextflow.config").read_text(), re.DOTALL | re.MULTILINE)[1]
     groups = launch.schema()["$defs"]
-    described = groups["analysis"]["properties"] | groups["launch"]["properties"]
+    described = groups["input_output_options"]["properties"] | groups["launch"]["properties"]
     for name, value in re.findall(r"(\w+) = (.*)", block):
         assert json.loads(value.replace("'", '"')) == described[name].get("default")
 

@@ -16,6 +16,8 @@ from epiloom.planning import describe
 from epiloom.planning.params import Params, merge, snake
 from epiloom.planning.settings import Settings
 
+IMAGES = ["plan", "ingest", "regions", "dmr", "segment", "screen", "report"]
+
 
 class Launch(BaseModel):
     """Where and how tasks run. None of it can change a result."""
@@ -59,15 +61,23 @@ def analysis_options(given: Mapping[str, Any]) -> Params:
 def schema() -> dict[str, Any]:
     """The pipeline's options, as nf-core's tools and launch forms read them."""
     built_in = [plugins.load(name).engine for name in (Settings.model_fields["finder"].default, *plugins.built_in())]
-    engines = {engine.name: _group(engine.description, engine.options) for engine in built_in}
+    # nf-core's tools know no nested options, and look for `input` in a group of this name.
     groups = {
-        "analysis": _group("Analysis", Settings),
-        "engines": {"title": "Engines", "type": "object", "properties": engines},
+        "input_output_options": _group("Analysis", Settings),
+        **{each.name: _group(f"{each.name}: {each.description}", each.options, f"{each.name}.") for each in built_in},
         "launch": _group("Launch", Launch),
     }
+    groups["input_output_options"]["properties"]["input"]["mimetype"] = "text/csv"
+    launch = groups["launch"]["properties"]
+    del launch["images"]
+    for step in IMAGES:
+        words = f"The image of epiloom-{step}, by tag or digest. --images.ENGINE gives an engine its own"
+        launch[f"images.{step}"] = {"type": "string", "description": words}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
-        "title": "Epiloom's options",
+        # nf-core's linter makes these two from the manifest's name. The first is a name, and nothing fetches it.
+        "$id": "https://raw.githubusercontent.com/epiloom/main/nextflow_schema.json",
+        "title": "epiloom pipeline parameters",
         "description": "Five DNA methylation analyses, from one sample sheet to one report",
         "type": "object",
         "$defs": groups,
@@ -75,7 +85,7 @@ def schema() -> dict[str, Any]:
     }
 
 
-def _group(title: str, model: type[BaseModel]) -> dict[str, Any]:
+def _group(title: str, model: type[BaseModel], prefix: str = "") -> dict[str, Any]:
     options = describe.options(model)
     properties = {}
     for option in options:
@@ -84,11 +94,11 @@ def _group(title: str, model: type[BaseModel]) -> dict[str, Any]:
             "type": "string" if listed or option.type == "file" else option.type,
             "description": option.description,
         }
-        if option.default not in (None, [], {}):
+        if option.default_text not in ("", "false"):
             entry["default"] = option.default_text if listed else option.default
-        properties[option.name] = entry | ({"format": "file-path"} if option.type == "file" else {})
-        properties[option.name] |= {"enum": option.choices} if option.choices else {}
-    required = [option.name for option in options if option.required]
+        entry |= {"format": "file-path"} if option.type == "file" else {}
+        properties[prefix + option.name] = entry | ({"enum": option.choices} if option.choices else {})
+    required = [option.name for option in options if option.required and not prefix]  # an engine may not be chosen
     return {"title": title, "type": "object", "properties": properties} | ({"required": required} if required else {})
 
 
