@@ -20,7 +20,7 @@ from studies.common import cpu_seconds, markdown, publish
 
 SIZES = [(485_000, 110), (850_000, 1000)]
 CPGS = 20_000  # that the engines see
-ENGINES = "remedy,comethdmr,mmcmcbayes,methylseg,clinical-outlier"
+ENGINES = "remedy,comethdmr,mmcmcbayes,sites,methylseg,clinical-outlier"
 CLICK = """selector => new Promise(done => {
     const start = performance.now();
     document.querySelector(selector).click();
@@ -28,27 +28,36 @@ CLICK = """selector => new Promise(done => {
 })"""
 
 
-def enlarge(path: Path, copies: int) -> None:
-    """Repeat a region test's table over 22 chromosomes."""
-    items = store.load(path)
-    if "regions" in items:
-        rows = items["regions"]
-        shifts = [(f"chr{1 + i * 22 // copies}", i * 1_000_003) for i in range(copies)]
-        parts = [rows.assign(chrom=chrom, start=rows["start"] + by, end=rows["end"] + by) for chrom, by in shifts]
-        rows = pd.concat(parts, ignore_index=True)
-        store.save(path, items | {"regions": rows.assign(region=region_names(rows))})
+def enlarge(path: Path, copies: int) -> int:
+    """Repeat a region test's tables over 22 chromosomes, with new genes. Returns the number of hits."""
+    items, hits = store.load(path), 0
+    for name, rows in items.items():
+        if name == "regions" or name.startswith("by_gene/"):
+            parts = [
+                rows.assign(
+                    chrom=f"chr{1 + i * 22 // copies}",
+                    start=rows["start"] + i * 1_000_003,
+                    end=rows["end"] + i * 1_000_003,
+                    gene=rows["gene"] + f"-{i}",
+                )
+                for i in range(copies)
+            ]
+            rows = pd.concat(parts, ignore_index=True)
+            items[name] = rows.assign(region=region_names(rows))
+            hits += int(rows["significant"].sum())
+    store.save(path, items)
+    return hits
 
 
 def measure(n_cpgs: int, n_samples: int, folder: Path) -> dict[str, Any]:
     report, row = step.report, {"CpGs": n_cpgs, "Samples": n_samples}
 
     def timed(*arguments: Any) -> list[str]:
-        for path in arguments[4]:
-            enlarge(path, round(n_cpgs / CPGS))
-        row["Step, CPU s"] = cpu_seconds(lambda: report(*arguments))
+        row["Hits"] = sum(enlarge(path, round(n_cpgs / CPGS)) for path in arguments[4])
+        row["Step, CPU s"] = cpu_seconds(lambda: report(*arguments), repeats=2)
         return []
 
-    cohort = simulate.cohort(CPGS, n_samples, cases=0.3, domains=True, imprinted=True)
+    cohort = simulate.cohort(CPGS, n_samples, cases=0.3, altered=0.1, domains=True, imprinted=True)
     with mock.patch.object(step, "report", timed):
         path = epiloom.run(**cohort.write(folder), engines=ENGINES, outdir=folder / "results").report
     row["Page, MB"] = path.stat().st_size / 1e6
@@ -58,6 +67,10 @@ def measure(n_cpgs: int, n_samples: int, folder: Path) -> dict[str, Any]:
         start = time.perf_counter()
         page.goto(path.as_uri())
         row["Open, s"] = time.perf_counter() - start
+        start = time.perf_counter()
+        page.fill("#lookup", "SIM1-0")
+        page.wait_for_selector("#answer dl")
+        row["First search, s"] = time.perf_counter() - start
         row["Sort, ms"] = page.evaluate(CLICK, "th:nth-child(3) button")
         row["Show a region, ms"] = page.evaluate(CLICK, ".opens tr:nth-child(2)")
     return row
@@ -70,9 +83,9 @@ def main() -> None:
         "report",
         f"""## The report
 
-All five engines run on {CPGS:,} simulated CpGs, and each region test's table is then repeated to the size that the
-whole array would give. The step's time leaves out imports. The last three columns are wall times in headless Chromium.
-Targets: the step takes under 1 s at 485,000 by 110, and the page stays under 15 MB at 850,000 by 1,000.
+The four region tests, methylseg and clinical-outlier run on {CPGS:,} simulated CpGs. The tables of regions and CpGs are
+then repeated to the size that the whole array would give; hits are their significant rows. The step's time leaves out
+imports. The last four columns are wall times in headless Chromium.
 
 {markdown(pd.DataFrame(rows))}
 """,
