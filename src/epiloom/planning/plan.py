@@ -112,7 +112,7 @@ def close_plan(draft: Draft, jobs: list[Job], digest: str) -> RunPlan:
         raise InputError(*(f"Engine {name} {why}" for name in lacking))
     mapped = {step.over for step in engine_steps(jobs)}
     outputs = ["report.html", "qc", "multiqc", *(job.name for job in jobs if job.kind != "finder")]
-    outputs += ["export"] * bool(settings.export)
+    outputs += ["export"] * bool(settings.export) + ["tracks"] * bool(jobs)
     return RunPlan(
         version=__version__,
         digest=digest,
