@@ -1,146 +1,137 @@
-"""Galaxy tools for the installed engines, generated from their option models."""
+"""Galaxy tools for the installed engines, generated from their option models.
 
+A job may read only its own datasets: the command links them into one folder and confines Epiloom to it.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from jinja2 import Environment
+from jinja2 import Environment, StrictUndefined
 
+from epiloom.contract import Engine
 from epiloom.engines import plugins
-from epiloom.engines.jobs import tagged
 from epiloom.errors import InputError
+from epiloom.ingest.settings import CLASSES
 from epiloom.planning import describe
+from epiloom.planning.addresses import CONFINE
+from epiloom.planning.options import tagged
 from epiloom.planning.params import snake
 from epiloom.planning.settings import Settings
 from epiloom.version import __version__
 
-SET_BY_THE_TOOL = ("engines", "finder", "outdir", "threads")
+# The mirror is the server's to choose, through its environment.
+NOT_IN_THE_FORM = ("engines", "finder", "outdir", "threads", "mirror", "verbose")
+WORDS = {"mask": ["none"], "within": list(CLASSES)}  # that these options take in place of a file
+NONE = "none"  # the tool that runs no engine
 
-# What users type reaches Epiloom in a JSON file and never passes through the shell, so it needs no sanitising.
-TOOL = """\
-{% macro parameter(option) %}
-{% set common = {"name": option.name, "label": option.name, "help": option.description} | xmlattr %}
-{% set optional = "false" if option.required or option.default_text else "true" %}
-{% if option.type == "file" %}
-<param{{ common }} type="data" format="data" optional="{{ optional }}"/>
-{%- elif option.choices %}
-<param{{ common }} type="select" optional="{{ optional }}">
-{% for choice in option.choices %}
-    <option value="{{ choice }}"{% if choice == option.default_text %} selected="true"{% endif %}>{{ choice }}</option>
-{% endfor %}
-</param>
-{%- elif option.type == "boolean" %}
-<param{{ common }} type="boolean" checked="{{ option.default_text or 'false' }}"/>
-{%- elif option.type in ("integer", "number") %}
-<param{{ common }} type="{{ 'integer' if option.type == 'integer' else 'float' }}" \
-value="{{ option.default_text }}" optional="{{ optional }}"/>
-{%- else %}
-<param{{ common }} type="text" value="{{ option.default_text }}" optional="{{ optional }}">
-    <sanitizer sanitize="false"/>
-</param>
-{%- endif %}
-{% endmacro %}
-<tool id="epiloom_{{ id }}" name="Epiloom {{ engine.name }}" version="{{ version }}+galaxy0" profile="24.0">
-    <description>{{ engine.kind }} for DNA methylation</description>
-    <requirements>
-        <requirement type="package" version="{{ host_version }}">epiloom</requirement>
-    </requirements>
-    <version_command>epiloom --version</version_command>
-    <command detect_errors="exit_code"><![CDATA[
-#import re
-mkdir inputs && cp '$input' inputs/.sheet &&
-#for $file in $files or []
-ln -s '$file' 'inputs/${re.sub("[^A-Za-z0-9_.+-]", "_", $file.element_identifier)}' &&
-#end for
-epiloom run --params-file '$options' --engines {{ engine.name }} --input inputs/.sheet
---outdir results --threads "\\${GALAXY_SLOTS:-1}"
-{% for option in files %}
-#if ${{ option }}
---{{ option }} '${{ option }}'
-#end if
-{% endfor %}
-&& python -m zipfile -c results.zip results
-    ]]></command>
-    <configfiles>
-        <inputs name="options" filename="options.json"/>
-    </configfiles>
-    <inputs>
-{% for option in host %}
-        {{ parameter(option) | indent(8) }}
-{% endfor %}
-        <param name="files" type="data" format="data" multiple="true" optional="true" label="Per-sample files" \
-help="Named as in the sheet's file column, with _ for any character but letters, digits and . + -"/>
-{% for name, options in sections.items() if options %}
-        <section name="{{ name }}" title="Options of {{ name }}">
-{% for option in options %}
-            {{ parameter(option) | indent(12) }}
-{% endfor %}
-        </section>
-{% endfor %}
-    </inputs>
-    <outputs>
-        <data name="report" format="html" from_work_dir="results/report.html" label="${tool.name}: report"/>
-        <data name="table" format="tabular" from_work_dir="results/{{ engine.name }}/{{ table }}" \
-label="${tool.name}: {{ table }}"/>
-{% for name in stored %}
-        <data name="stored" format="zip" from_work_dir="results/{{ engine.name }}/{{ name }}" \
-label="${tool.name}: {{ name }}"/>
-{% endfor %}
-        <data name="everything" format="zip" from_work_dir="results.zip" label="${tool.name}: all results"/>
-    </outputs>
-    <tests>
-        <test expect_num_outputs="{{ 3 + stored | length }}">
-            <param name="input" value="samples.csv"/>
-            <param name="matrix" value="betas.csv.gz"/>
-            <param name="manifest" value="manifest.csv"/>
-            <param name="genome" value="hg19"/>
-            <param name="phenotype" value="group"/>
-            <param name="baseline" value="control"/>
-            <output name="table">
-                <assert_contents>
-                    <has_n_lines min="10"/>
-                </assert_contents>
-            </output>
-        </test>
-    </tests>
-    <help><![CDATA[
-{{ engine.description | safe }}
 
-Give a sample sheet, and either a matrix or a file for each sample. The report opens offline once downloaded.
-    ]]></help>
-    <citations>
-        <citation type="bibtex">@misc{ {{- id }}, title = { {{- engine.citation -}} }}</citation>
-    </citations>
-</tool>
-"""
+@dataclass(frozen=True)
+class Field:
+    """One input of the form."""
+
+    name: str
+    option: str  # as it is typed
+    help: str
+    type: str
+    value: str = ""
+    choices: Sequence[str] = ()
+    multiple: bool = False
+    required: bool = False
+
+    @property
+    def path(self) -> str:
+        """Its name in the command's template."""
+        return ".".join([*self.option.split(".")[:-1], self.name])
 
 
 def tool(name: str) -> str:
     """The engine's tool, as XML."""
-    plugin = plugins.load(name)
-    engine, tests_regions = plugin.engine, plugin.engine.kind == "region-test"
-    chosen = [engine, *([plugins.load(Settings.model_fields["finder"].default).engine] if tests_regions else [])]
-    host = [option for option in describe.options(Settings) if option.name not in SET_BY_THE_TOOL]
-    sections = {snake(each.name): describe.options(each.options) for each in chosen}
+    settings = [option for option in describe.options(Settings) if option.name not in NOT_IN_THE_FORM]
+    host = [field for option in settings for field in _fields(option, "", WORDS.get(option.name, []))]
+    about = _about_qc() if name == NONE else _about_engine(plugins.load(name))
+    sections = about["sections"]
     # The sheet is copied beside the per-sample files, which its paths are relative to.
-    files = [option.name for option in host if option.type == "file" and option.name != "input"]
-    files += [
-        f"{key}.{option.name}" for key, options in sections.items() for option in options if option.type == "file"
-    ]
-    template = Environment(autoescape=True, trim_blocks=True, keep_trailing_newline=True).from_string(TOOL)
-    return template.render(
+    fields = [field for field in host if field.name != "input"] + [each for own in sections.values() for each in own]
+    if about["follows"]:
+        tests = [each.name for each in _of_kind("region-test")]
+        host.append(Field("engines", "engines", "The region tests to follow up", "string", tests[0], tests, True))
+    environment = Environment(autoescape=True, trim_blocks=True, keep_trailing_newline=True, undefined=StrictUndefined)
+    return environment.from_string(Path(__file__).with_name("galaxy_tool.xml").read_text(encoding="utf-8")).render(
+        about,
         id=snake(name),
-        engine=engine,
-        version=plugin.version,
+        name=name,
         host_version=__version__,
+        confine=CONFINE,
         host=host,
-        sections=sections,
-        files=files,
-        table="regions.tsv" if tests_regions else "samples.tsv",
-        stored=tagged(engine.options, "model"),
+        passed=[field for field in fields if field.type == "file"],
     )
 
 
+def _about_qc() -> dict[str, Any]:
+    words = {"title": "QC", "kind": "quality control", "description": "Checks the samples, and tests nothing."}
+    outputs = {"table": "qc/samples.tsv", "stored": [], "follows": False}
+    return words | outputs | {"citation": "Epiloom", "version": __version__, "sections": {}}
+
+
+def _about_engine(plugin: plugins.Plugin) -> dict[str, Any]:
+    engine, follows = plugin.engine, plugin.engine.kind == "follow-up"
+    sections = {snake(engine.name): _section(engine)}
+    if follows or engine.kind == "region-test":
+        finder = plugins.load(Settings.model_fields["finder"].default).engine
+        # These may not run, and the options of an engine that does not would raise warnings.
+        others = [finder, *_of_kind("covariate"), *_of_kind("region-test") * follows]
+        sections |= {snake(each.name): list(map(_blank, _section(each))) for each in others}
+    return {
+        "title": engine.name,
+        "kind": engine.kind,
+        "description": engine.description,
+        "citation": engine.citation,
+        "version": plugin.version,
+        "sections": sections,
+        "table": f"{engine.name}/{'regions' if engine.kind == 'region-test' else 'samples'}.tsv",
+        "stored": tagged(engine.options, "model")[:1],
+        "follows": follows,
+    }
+
+
+def _of_kind(kind: str) -> list[Engine]:
+    return [engine for name in plugins.built_in() if (engine := plugins.load(name).engine).kind == kind]
+
+
+def _section(engine: Engine) -> list[Field]:
+    fields: list[Field] = []
+    for option in describe.options(engine.options):
+        # An engine may have public files for its own use too. An option takes those that its help or default names.
+        named = re.findall(r"[\w-]+", f"{option.description} {option.default_text}".lower())
+        public = [name for name in engine.public if name in named and option.name in tagged(engine.options, "table")]
+        fields += _fields(option, f"{snake(engine.name)}.", public)
+    return fields
+
+
+def _fields(option: describe.Option, prefix: str, words: list[str]) -> Iterator[Field]:
+    """An option that takes a file or one of `words` has two inputs, and the file wins. Neither can hold a path."""
+    field = Field(option.name, prefix + option.name, option.description, option.type, required=option.required)
+    if option.type != "file":
+        yield replace(field, value=option.default_text, choices=option.choices)
+    elif not words:
+        yield field
+    else:
+        yield replace(field, value=option.default_text, choices=words, multiple="," in option.default_text)
+        yield replace(field, name=f"{option.name}_file", help=f"A file of your own, in place of {option.name}")
+
+
+def _blank(field: Field) -> Field:
+    """An input that gives its option only when the user fills it in."""
+    choices = ["true", "false"] if field.type == "boolean" else field.choices
+    return replace(field, value="", choices=choices, help=field.help + f" [default: {field.value}]" * bool(field.value))
+
+
 def write_tools(folder: Path, names: list[str]) -> None:
-    """Replaces the tools that Epiloom wrote, and no other file."""
+    """Replaces the tools that Epiloom wrote, and no other file. With no `names`, those of all that is built in."""
+    names = names or [*plugins.built_in(), NONE]
     tools = {folder / f"{name}.xml": tool(name) for name in names}
     others = [path for path in tools if path.exists() and not path.read_bytes().startswith(b'<tool id="epiloom_')]
     if others:

@@ -18,6 +18,7 @@ from epiloom.support.paths import at_home
 from epiloom.support.problems import Problems, quoted
 
 COORDINATES, ORDERING = ".coord.tsv.gz", ".ordering.tsv.gz"
+CONFINE = "EPILOOM_CONFINE"  # on a shared server, the folder outside which a user may name no file
 
 
 def given_files(settings: Settings) -> dict[str, str]:
@@ -32,8 +33,23 @@ def given_files(settings: Settings) -> dict[str, str]:
     return files
 
 
+def _confined(address: str) -> str:
+    """A path outside `CONFINE` is an error and no mere fault, so that nothing goes on to open it or say if it exists.
+
+    Links are not followed: the server made them.
+    """
+    folder = os.environ.get(CONFINE)
+    if folder and not Path(os.path.abspath(address)).is_relative_to(os.path.abspath(folder)):  # noqa: PTH100
+        raise InputError(f"{quoted(address)} is not among this job's files. Name each by itself, without a folder.")
+    return address
+
+
 def fault(address: str) -> str | None:
-    """Why this cannot be read on this machine, if it cannot."""
+    """Why a file that the user names cannot be read on this machine, if it cannot."""
+    return _unreadable(_confined(address))
+
+
+def _unreadable(address: str) -> str | None:
     if is_url(address):
         return "is a URL, which only the Nextflow pipeline stages"
     if not os.path.exists(address):  # noqa: PTH110 (it answers False for an impossible name, where Path raises)
@@ -73,7 +89,7 @@ def sample_files(
             continue
         path = cell.replace("\\", "/")  # as written on Windows
         address = path if is_url(path) or path.startswith(("/", "~/")) else folder + path
-        address = address if in_task else at_home(address)
+        address = address if in_task else _confined(at_home(address))
         if is_url(folder) and address.startswith(folder):  # an object store does not resolve ".."
             scheme, _, rest = address.partition("://")
             address = f"{scheme}://{posixpath.normpath(rest)}"
@@ -122,6 +138,6 @@ def in_mirror(public: Mapping[str, str], mirror: str | None, problems: Problems 
     """Where to take the public files from. With `problems`, a folder is checked for them."""
     files = {option: mirrored(url, mirror) for option, url in public.items()}
     for option, address in files.items():
-        if problems is not None and not is_url(address) and fault(address):
+        if problems is not None and not is_url(address) and _unreadable(address):
             problems.append(f"The mirror has no {address}. {advice(option, public[option])}")
     return files
