@@ -33,18 +33,13 @@ class Launch {
 
     static String help(Map schema) {
         def lines = ['Usage: nextflow run . [-profile docker] --input samples.csv --genome hg19 --engines A,B [options]']
-        schema['$defs'].values().each { group ->
-            def engines = group.properties.findAll { it.value.containsKey('properties') }
-            lines += engines ? engines.collectMany { name, engine -> section("${name}: ${engine.title}", engine, "${name}.") }
-                             : section(group.title, group, '')
-        }
-        return lines.join('\n')
+        return (lines + schema['$defs'].values().collectMany { section(it) }).join('\n')
     }
 
-    private static List section(title, Map group, prefix) {
-        return ['', title] + group.properties.collectMany { name, option ->
+    private static List section(Map group) {
+        return ['', group.title] + group.properties.collectMany { name, option ->
             def note = name in group.required ? ' [required]' : option.containsKey('default') ? " [default: ${option.default}]" : ''
-            ["  --${prefix}${name} ${option.enum?.join('|') ?: ''}", "        ${option.description}${note}"]
+            ["  --${name} ${option.enum?.join('|') ?: ''}", "        ${option.description}${note}"]
         }
     }
 

@@ -153,7 +153,7 @@ def check(engine: str, words: tuple[str, ...], calibration: bool, runs: int) -> 
 def galaxy(folder: Path, names: tuple[str, ...]) -> None:
     """Write a Galaxy tool for each of the named engines, by default the built-in ones."""
     with user_errors():
-        write_tools(folder, list(names) or plugins.built_in())
+        write_tools(folder, list(names))
 
 
 @main.command()
