@@ -19,7 +19,7 @@ for (const part of document.querySelectorAll("#overview, article:not(#terms)")) 
   for (const element of part.querySelectorAll("p, dt, dd, li, figcaption")) {
     for (const text of [...element.childNodes].filter((node) => node instanceof Text)) explain(text, seen);
   }
-  for (const element of part.querySelectorAll("h3, th, option, svg text, td a")) {
+  for (const element of part.querySelectorAll("h3, th, option, svg text, td")) {
     const here = [...element.textContent.matchAll(anyTerm)].map(([, term]) => term);
     if (here.length && element.matches("th")) element.title = here.map(meaningOf).join("\n");
     for (const term of here) used.add(term);
