@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 import epiloom
+from epiloom_episignatures.patient import screen_sample
 
 
 @dataclass(frozen=True)
@@ -36,16 +37,6 @@ class Nanopore:
         engine = {"engines": "episignatures", "episignatures": {"signatures": folder / "signatures.csv"}}
         return {name: folder / f"{name}.csv" for name in files} | options | engine
 
-    def score(self, model, beta, depth=None):
-        """`samples.tsv` of these columns against a stored reference."""
-        samples = [
-            epiloom.make_sample(name, self.sites, beta[name], None if depth is None else np.asarray(depth[name]))
-            for name in beta
-        ]
-        design = epiloom.make_design({"sample": beta.columns})
-        found = epiloom.analyse("episignatures", samples, design, stored=model, run=epiloom.Run())
-        return found.result.tables["samples.tsv"].set_index("sample")
-
 
 def load(table):
     """`table` reads reference data by name."""
@@ -57,6 +48,15 @@ def load(table):
     every = every.merge(own[["signature", "probe"]].assign(selected=True), how="left")
     every["selected"] = every["selected"].notna()
     return Nanopore(sites, beta, table("episignatures/nanopore_samples"), own, every)
+
+
+def scored(model, sites, beta, depth=None):
+    """Each column's record. One that bears the name of a control of the model is scored against the others."""
+    samples = (
+        epiloom.make_sample(name, sites, beta.iloc[:, i], None if depth is None else depth.iloc[:, i].to_numpy())
+        for i, name in enumerate(beta)
+    )
+    return pd.DataFrame([screen_sample(sample, model).record for sample in samples], beta.columns)
 
 
 def reads(beta, depth, rng):

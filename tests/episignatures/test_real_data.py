@@ -6,6 +6,7 @@ import pytest
 
 import epiloom
 from epiloom.stats.screens import site_keys
+from epiloom_episignatures import scoring
 from epiloom_episignatures.building import calibrated
 from epiloom_episignatures.reference import open_reference, summarise
 from epiloom_episignatures.scoring import fit_signature, held_out, score
@@ -36,7 +37,8 @@ def test_nine_patients_are_found_and_no_control_is_called(data, found):
         assert patients["right"] >= 9 and patients["wrong"] == controls["wrong"] == 0 and controls["negative"] >= 19
 
 
-def test_the_scores_are_the_prototypes_before_any_shift_is_removed(data, found, table):
+def test_the_scores_are_the_prototypes_without_the_guards_against_shifts_and_outliers(data, found, table, monkeypatch):
+    monkeypatch.setattr(scoring, "OUTLIER", np.inf)
     panel = open_reference(found.model.arrays).panel
     block = epiloom.make_block(data.sites, data.beta.to_numpy())
     beta = pd.DataFrame(block.values, site_keys(block.sites), data.beta.columns).loc[panel.key]
@@ -60,13 +62,9 @@ def test_the_scores_are_the_prototypes_before_any_shift_is_removed(data, found, 
 
 
 @pytest.mark.parametrize("shift", [-0.1, 0.1])
-def test_a_shift_makes_no_wrong_call(data, shift):
-    """Five controls are shifted with the patients, and are not in the reference."""
-    model = data.model(data.beta.iloc[:, 10:25])
-    patients, controls = outcomes(
-        data, data.score(model, (data.beta.drop(columns=data.beta.columns[10:25]) + shift).clip(0, 1))
-    )
-    assert patients["right"] >= 7 and patients["wrong"] == controls["wrong"] == controls["no-call"] == 0
+def test_a_shift_makes_no_wrong_call(data, found, shift):
+    patients, controls = outcomes(data, nanopore.scored(found.model, data.sites, (data.beta + shift).clip(0, 1)))
+    assert patients["right"] >= 8 and patients["wrong"] == controls["wrong"] == 0 and controls["negative"] >= 18
 
 
 def test_ten_reads_give_answers(data, tmp_path):

@@ -67,6 +67,13 @@ def test_a_shift_and_missing_probes_change_no_result(cohort, score, shift, scale
     assert (record["result"], record["signature"]) == ("positive" if name else "negative", name)
 
 
+def test_variants_under_a_few_probes_are_no_signature(cohort, score):
+    signature = cohort.tables["signatures"].query("signature == 'Syndrome 3'")[20:28]
+    beta = cohort.beta[:, HEALTHY].copy()
+    beta[pd.Index(cohort.sites["probe"]).get_indexer(signature["probe"])] = signature["control_mean"] < 0.5
+    assert score(beta).record["result"] == "negative"
+
+
 def test_part_of_a_signature_or_two_at_once_are_inconclusive(cohort, score):
     assert score(affected(cohort, "Syndrome 3", 0.4)).record["result"] == "inconclusive"
     both = affected(cohort, "Syndrome 3") + affected(cohort, "Syndrome 6") - cohort.beta[:, HEALTHY]

@@ -67,7 +67,7 @@ def assess(reference: Reference, beta: Array, depth: Array | None = None) -> Fin
             f"by {shift:+.2f}, and follow the controls' with a slope of {slope:.2f} in place of 1."
         )
         return unassessed(reference, reason, shift=shift)
-    residual[measured] -= line
+    residual[measured] = (residual[measured] - line) / slope  # what flattens all values flattens a signature too
     fits = {int(each): fit_signature(reference, each, measured, extra) for each in np.flatnonzero(usable)}
     return _decide(reference, fits, residual[:size], n_probes, shift)
 

@@ -13,6 +13,7 @@ from epiloom import Array
 from epiloom_episignatures.reference import Panel, Reference, moderated
 
 MIN_PROBES = 30  # and half of the signature
+OUTLIER = 4.0  # SDs
 OTHERS = 0.3  # the weight of the other disorders in the covariance
 
 
@@ -79,10 +80,10 @@ def fit_signature(reference: Reference, signature: int, measured: Array, extra: 
 def score(reference: Reference, fits: dict[int, Fit], residual: Array) -> Scores:
     found, se, noise, signal = np.full((4, len(reference.spread)), np.nan)
     for signature, fit in fits.items():
-        found[signature] = fit.weights @ residual[fit.rows]
-        fitted = found[signature] * reference.panel.effect[fit.rows, signature]
-        expected = fit.variance * reference.misfit[signature]
-        noise[signature] = np.mean((residual[fit.rows] - fitted) ** 2 / expected)
+        effect = reference.panel.effect[fit.rows, signature]
+        found[signature], left = _estimate(fit.weights, effect, fit.variance, residual[fit.rows])
+        fitted, expected = found[signature] * effect, fit.variance * reference.misfit[signature]
+        noise[signature] = np.mean(left**2 / expected)
         signal[signature] = np.mean(fitted**2 / expected)
         se[signature] = fit.se * np.sqrt(max(1, noise[signature]))
     return Scores(found, se, noise, signal, int(reference.controls.count) - 1)
@@ -100,9 +101,23 @@ def held_out(values: Array, panel: Panel) -> tuple[Array, Array]:
         variances = moderated((np.diag(products) - centred * residuals) / (count - 2), count - 1)
         for i, (residual, variance) in enumerate(zip(residuals, variances, strict=True)):
             rest = (products - np.outer(centred[i], residual)) / (count - 2)
-            scores[i, signature] = _weights((rest + np.diag(variance)) / 2 + others, effect) @ residual
-        misfits[:, signature] = np.mean((residuals - scores[:, [signature]] * effect) ** 2 / variances, axis=1)
+            weights = _weights((rest + np.diag(variance)) / 2 + others, effect)
+            scores[i, signature], left = _estimate(weights, effect, variance, residual)
+            misfits[i, signature] = np.mean(left**2 / variance)
     return scores, misfits
+
+
+def _estimate(weights: Array, effect: Array, variance: Array, residual: Array) -> tuple[float, Array]:
+    """The score, and what it leaves. A DNA variant under one probe can move it far, so its pull is limited."""
+    found, spread = 0.0, np.sqrt(variance)
+    for _ in range(6):
+        left = residual - found * effect
+        limit = OUTLIER * max(1, 1.4826 * np.sort(np.abs(left) / spread)[len(left) // 2]) * spread
+        left = np.minimum(np.maximum(left, -limit), limit)
+        found += (step := weights @ left)
+        if abs(step) < 1e-4:
+            break
+    return found, left
 
 
 def _other_disorders(panel: Panel, signature: int, rows: Array) -> Array:
