@@ -91,7 +91,7 @@ def epiloom_plan(design: Design, options: Options) -> Needs:
         has = f"has {len(design.levels)} ({', '.join(design.levels)})" if design.levels else "is a number"
         problems.append(
             f"mmcmcbayes needs a phenotype with exactly two levels, but '{roles.phenotype}' {has}. "
-            "Keep two levels in the sheet and name one with --baseline, or choose another engine."
+            "Keep two levels in the sheet and name one with --baseline, or use --engines sites."
         )
     if options.method == "published" and (roles.covariates or roles.batch or design.subject is not None):
         problems.append(

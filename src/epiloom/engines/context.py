@@ -24,7 +24,7 @@ from epiloom.support import store
 from epiloom.support.libraries import libraries
 from epiloom.support.outputs import file_names, join_tables, read_table, write_table
 from epiloom.support.workspace import Workspace
-lazy from epiloom.ingest.counts import thin_counts
+lazy from epiloom.stats.thinning import thin_counts
 
 
 @dataclass

@@ -3,8 +3,6 @@
 import numpy as np
 
 from epiloom.data import Array
-from epiloom.stats.thinning import depth_groups as depth_groups
-from epiloom.stats.thinning import thin_counts as thin_counts
 
 
 def enough(covered: Array, size: int) -> Array:

@@ -14,13 +14,14 @@ from epiloom.errors import InputError
 from epiloom.ingest import cuts, merging, mixed, qc
 from epiloom.ingest.assemble import carried
 from epiloom.ingest.cohort import Cohort, Plan, Source
-from epiloom.ingest.counts import depth_groups, enough
+from epiloom.ingest.counts import enough
 from epiloom.ingest.merging import Merged, keep_sites, leave_out_sites, present
 from epiloom.ingest.placing import unmasked
 from epiloom.ingest.qc.checks import MIN_CPGS, MIN_PEERS
 from epiloom.ingest.references import note_empty_targets, note_small_contigs, read_references
 from epiloom.readers.idat.binary import DETECTION_P
 from epiloom.readers.stored import Stored, load_probes
+from epiloom.stats.thinning import depth_groups
 from epiloom.support import store
 from epiloom.support.parallel import ahead
 

@@ -23,7 +23,7 @@ from epiloom.runtime.loop import run_steps
 from epiloom.support.limits import MAX_READS
 from epiloom.support.store import stack
 from epiloom.support.workspace import Workspace
-lazy from epiloom.ingest.counts import thin_counts
+lazy from epiloom.stats.thinning import thin_counts
 
 
 @dataclass(frozen=True)
