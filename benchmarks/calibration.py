@@ -4,8 +4,9 @@ import pandas as pd
 
 from epiloom.engines import plugins
 from epiloom.runtime.calibration import summarise, trials
+from epiloom.runtime.calibration_cohorts import mixed_tissue
 from epiloom.runtime.null_designs import CELLS
-from studies.cohorts import mixed_tissue, real_cohorts, scattered_cohorts
+from studies.cohorts import real_cohorts, scattered_cohorts
 from studies.common import ROOT, markdown, publish, table
 
 NULL_RUNS, PLANTED_RUNS = 40, 5

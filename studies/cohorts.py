@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 import epiloom
-from epiloom.runtime.calibration_cohorts import mixed_tissue as mixed_tissue
 
 
 def reference_cohort(table, name):
