@@ -26,7 +26,7 @@ MANIFESTS = {
     "gdc_legacy_beta.txt.gz": ("hg38", "cg00000292", "chr16", 28878779),
 }
 REFUSED = {
-    "5318317007_A_Grn.idat.gz": "IDAT file of raw intensities. Compute beta values from it first, with sesame or minfi",
+    "5318317007_A_Grn.idat.gz": "an IDAT file, not a table. List each sample's IDAT in the sheet",
     "5318317007_A_Red.idat.gz": "IDAT file",
     "geo_signal_intensities_GSE72120.txt.gz": "raw signal intensities.*Compute beta values first",
 }

@@ -37,7 +37,7 @@ DAMAGE: Any = (EOFError, OSError, isal_zlib.error, zlib.error, lzma.LZMAError, z
 LITTER = re.compile(r"(?i)(^|/)(__MACOSX/|\.|thumbs\.db$|desktop\.ini$)")
 NOTES = re.compile(r"(?i)(read.?me|licen[cs]e|release.?notes|change.?log)[^/]*$|\.(pdf|docx?|html?|md|md5|sha256)$")
 UNREADABLE = {
-    b"IDAT": "an IDAT file of raw intensities. Compute beta values from it first, with sesame or minfi",
+    b"IDAT": "an IDAT file, not a table. List each sample's IDAT in the sheet's column 'file', and give no --matrix",
     b"X\n\x00\x00": "an R object. Export it with write.csv or arrow::write_parquet",
     b"RDX": "an R workspace. Export the table with write.csv or arrow::write_parquet",
     b"PAR1": "a Parquet file, which only --matrix takes. Save it as CSV or TSV",
