@@ -148,6 +148,33 @@ def test_arrays_are_joined_on_common_probes_with_the_array_as_a_batch(tmp_path):
         ingest(tmp_path / "c", options | {"other_arrays": ""})
 
 
+def test_public_files_serve_each_array(tmp_path):
+    cohort, mirror, sheets = simulate.cohort(600, 2), tmp_path / "mirror", []
+    mirror.mkdir()
+    for i, array in enumerate(["MSA", "HM450"]):
+        one = replace(cohort, beta=cohort.beta[:, [i]], sheet=cohort.sheet.iloc[[i]])
+        options = write_idats(one, tmp_path / array, array, seed=i)
+        sheets.append(pd.read_csv(options["input"], skiprows=4))
+        Path(options["manifest"]).rename(mirror / f"{array}.ordering.tsv.gz")
+        (mirror / f"{array}.hg38.mask.tsv.gz").write_text(f"Probe_ID\tM_general\n{cohort.sites['probe'][i]}\tTRUE\n")
+    (mirror / "MSA.ordering.tsv.gz").copy(mirror / "MSA.hg38.manifest.gencode.v41.tsv.gz")
+    pd.concat(sheets).to_csv(tmp_path / "sheet.csv", index=False)
+    options = {"input": str(tmp_path / "sheet.csv"), "genome": "hg38", "mirror": str(mirror)}
+    _, qc, beta = ingest(tmp_path / "work", options)
+    assert qc["array"].tolist() == ["MSA", "HM450"]
+    assert [name for name in beta.index if "Y" not in name] == cohort.sites["probe"][2:].tolist()
+
+
+def test_a_failed_or_unreadable_sample_is_a_no_call(tmp_path):
+    options = write_idats(simulate.cohort(2000, 16), tmp_path, unconverted={"S02": 0.7})
+    (tmp_path / "200000001000_R04C01_Red.idat").unlink()
+    epiloom.run(**options, engines="copy-number", outdir=tmp_path / "out", threads=1)
+    results = pd.read_csv(tmp_path / "out/copy-number/samples.tsv", sep="\t", index_col="sample")
+    reasons = results.query("result == 'no-call'")["reason"]
+    assert reasons.index.tolist() == ["S02", "S04"]
+    assert "bisulfite conversion has failed" in reasons["S02"] and "R04C01_Red.idat" in reasons["S04"]
+
+
 def test_an_array_for_each_group_is_refused(tmp_path):
     with pytest.raises(InputError, match="'group' and 'array_type' are confounded"):
         ingest(tmp_path / "work", two_arrays(tmp_path, np.arange(12) % 2 == 1)[1], engines="remedy")
