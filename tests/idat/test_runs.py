@@ -55,7 +55,8 @@ def test_real_files_go_from_illuminas_sheet_to_the_report(reference_data, tmp_pa
         assert (found.index.name, len(found)) == ("probe", 518)  # the other 82 CpGs have no position
         wide = expected.pivot(index="probe", columns="sample", values=name)
         np.testing.assert_allclose(found, wide.loc[found.index, found.columns], rtol=0, atol=1e-4)
-    assert "Raw signals" in (tmp_path / "report.html").read_text()
+    report = (tmp_path / "report.html").read_text()
+    assert "Raw signals" in report and "IDAT files were processed, each sample by itself" in report
     assert len(json.loads((tmp_path / "run.json").read_text())["inputs"]) >= 12
 
 

@@ -38,6 +38,10 @@ def _data(study: Study) -> str:
         f"{counted(len(cohort.sheet.samples), 'samples')} were analysed with Epiloom {__version__} "
         f"(random seed {run.seed})."
     )
+    if "preprocessing" in cohort.facts:
+        text += f" IDAT files were processed, {cohort.facts['preprocessing']}."
+    if "arrays" in cohort.facts:
+        text += f" The arrays were {cohort.facts['arrays']}."
     if dropped := [f"{counted(each.count, each.what)} ({each.reason.rstrip('.')})" for each in cohort.left_out]:
         text += f" We left out {listed(dropped, len(dropped))}."
     return text
