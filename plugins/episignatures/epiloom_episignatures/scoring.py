@@ -107,12 +107,19 @@ def held_out(values: Array, panel: Panel) -> tuple[Array, Array]:
     return scores, misfits
 
 
+def outlier_limit(residual: Array, spread: Array) -> Array:
+    """How far each row's residuals may count. A DNA variant under one probe can move it far beyond that."""
+    typical = np.sort(np.abs(residual) / spread)[..., [residual.shape[-1] // 2]]
+    return OUTLIER * np.maximum(1, 1.4826 * typical) * spread
+
+
 def _estimate(weights: Array, effect: Array, variance: Array, residual: Array) -> tuple[float, Array]:
-    """The score, and what it leaves. A DNA variant under one probe can move it far, so its pull is limited."""
-    found, spread = 0.0, np.sqrt(variance)
+    """The score, and what it leaves."""
+    found, spread, limit = 0.0, np.sqrt(variance), np.full(len(effect), np.inf)
     for _ in range(6):
         left = residual - found * effect
-        limit = OUTLIER * max(1, 1.4826 * np.sort(np.abs(left) / spread)[len(left) // 2]) * spread
+        # The limit never grows, or outliers would pull the score, widen the limit and pull further.
+        limit = np.minimum(limit, outlier_limit(left, spread))
         left = np.minimum(np.maximum(left, -limit), limit)
         found += (step := weights @ left)
         if abs(step) < 1e-4:
