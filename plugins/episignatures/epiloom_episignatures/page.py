@@ -18,7 +18,7 @@ MEANINGS = {
     "it, and only the signatures listed here were sought.",
     "inconclusive": "This is neither a positive nor a negative result. Noise, mosaicism, a mild variant or a disorder "
     "that is not listed here can cause it. Consider a new specimen, and DNA testing where the phenotype fits.",
-    "no-call": "No signature was assessed, so this says nothing for or against any disorder. Repeat the test.",
+    "no-call": "This says nothing for or against any disorder. Repeat the test.",
 }
 
 
