@@ -78,7 +78,7 @@ def schema() -> dict[str, Any]:
         # nf-core's linter makes these two from the manifest's name. The first is a name, and nothing fetches it.
         "$id": "https://raw.githubusercontent.com/epiloom/main/nextflow_schema.json",
         "title": "epiloom pipeline parameters",
-        "description": "Five DNA methylation analyses, from one sample sheet to one report",
+        "description": "DNA methylation analysis from raw files to a report",
         "type": "object",
         "$defs": groups,
         "allOf": [{"$ref": f"#/$defs/{name}"} for name in groups],

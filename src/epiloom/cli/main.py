@@ -78,7 +78,7 @@ class RunCommand(click.Command):
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__)
 def main() -> None:
-    """Five DNA methylation analyses behind one command."""
+    """DNA methylation analysis from raw files to a report, in one command."""
     # Before numpy loads: starting BLAS's idle threads costs more than they ever give back here.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     set_up()
