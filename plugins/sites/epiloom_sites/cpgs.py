@@ -14,7 +14,7 @@ from epiloom_sites import shuffles, testing
 from epiloom_sites.fitting import Model
 from epiloom_sites.values import Values, betas, has_reads, m_values
 
-KEPT = ("score", "variance", "df", "ratio", "ratio_noise", "skew", "trend")
+KEPT = ("score", "variance", "df", "ratio", "ratio_noise", "weighted_ratio", "skew", "trend")
 FOR_PRIOR = 200_000  # CpGs, about
 AT_ONCE = 2**16
 UNPROMISING = 3.0  # a squared t, before moderation, below which a shuffle's CpG is not kept
@@ -25,12 +25,13 @@ def survey(model: Model, values: Values) -> Arrays:
     return _compact(testing.statistics(model, values), values)
 
 
-def survey_shuffles(models: list[Model], values: Values) -> Arrays:
+def survey_shuffles(own: Model, models: list[Model], values: Values) -> Arrays:
     """The rows that may reach a small p-value under other labels, with their `shuffle`, and each one's `tests`."""
-    parts, tests = [], []
+    parts, tests, true = [], [], testing.statistics(own, values)
     for shuffle, model in enumerate(models):
         rows = testing.statistics(model, values)
         tests.append(np.count_nonzero(np.isfinite(rows["score"] + rows["ratio_noise"]), axis=0))
+        rows["score"][shuffles.echoes(rows, true)] = 0
         kept = (rows["score"] ** 2 > UNPROMISING * rows["variance"]).any(axis=1)
         parts.append(_compact({name: rows[name][kept] for name in KEPT}, values))
         parts[-1]["shuffle"] = np.full((kept.sum(), model.contrasts), shuffle, np.int8)

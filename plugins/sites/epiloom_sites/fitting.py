@@ -23,6 +23,7 @@ FIELDS = (
     "df",
     "ratio",  # the variance among the samples that carry the contrast, over the pooled one
     "ratio_noise",  # what estimating that ratio adds to 1 / df; NaN where one sample carries the contrast
+    "weighted_ratio",  # the same ratio, counting what the weights add to the imbalance
     "skew",  # of the effect, if a value of weight 1 has a skewness of 1; 0 without weights
 )
 
@@ -183,18 +184,21 @@ class Model:
             found.append(Carriers(direction, share, counted - absorbed))
         return found
 
-    def _spread(self, residual: Array, units: Carriers, weighing: Carriers) -> tuple[Array, Array, Array, Array]:
-        """The fields `variance`, `df`, `ratio` and `ratio_noise`."""
+    def _spread(self, residual: Array, units: Carriers, weighing: Carriers) -> tuple[Array, ...]:
+        """The fields from `variance` to `weighted_ratio`."""
         squares = (residual if self.subjects is None else self.subjects(units.direction * residual)) ** 2
         df = units.free.sum(axis=1, keepdims=True)
         variance = squares.sum(axis=1, keepdims=True) / df
+
+        def ratio(tilt: Array) -> Array:
+            return np.where(variance > TINY**2, _dot(tilt, squares) / _dot(tilt, units.free) / variance, 1)
+
         tilt = weighing.tilt
-        total = _dot(tilt, units.free)
-        ratio = np.where(variance > TINY**2, _dot(tilt, squares) / total / variance, 1)
-        noise = np.maximum(_dot(tilt**2, units.free) / total**2 - 1 / df, 0)
+        noise = np.maximum(_dot(tilt**2, units.free) / _dot(tilt, units.free) ** 2 - 1 / df, 0)
         # A unit that is fitted exactly says nothing about its own variance.
         blind = _dot(units.share, units.free <= 1e-6) > units.share.sum(axis=1, keepdims=True) / 2
-        return variance, df, ratio, np.where(blind, np.nan, noise)
+        plain = ratio(tilt)
+        return variance, df, plain, np.where(blind, np.nan, noise), plain if units is weighing else ratio(units.tilt)
 
 
 def within_subjects(design: Design) -> bool:

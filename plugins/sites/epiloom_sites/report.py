@@ -154,7 +154,7 @@ def _methods(design: Design, options: SitesOptions, run: Run) -> str:
         f"Each CpG's {values} were regressed on the design and tested {test}. Regions were found by testing each "
         f"sample's mean {scores} over windows of {options.min_cpgs} to {scan.lengths(options.min_cpgs)[-1]} CpGs at "
         f"most {options.gap:,} bp apart, and taking the peaks in turn; their p-values allow for all the windows tried "
-        "(Simes). False discovery rates were controlled for CpGs and regions separately (Benjamini-Hochberg)."
+        "(harmonic mean). False discovery rates were controlled for CpGs and regions separately (Benjamini-Hochberg)."
     )
     if others := shuffles.shuffled(design, Model(design), run.seed)[0]:
         which = "the regions' p-values" if options.published else "p-values"

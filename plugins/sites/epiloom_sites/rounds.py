@@ -14,7 +14,7 @@ def survey(block: Block, design: Design, options: SitesOptions, run: Run) -> Arr
         parts["windows"] = scan.survey(block, values, model, options, run)
     if not options.published and (others := shuffles.shuffled(design, model, run.seed)[0]):
         chosen = shuffles.chosen(block.sites["pos"].to_numpy(), run.n_cpgs, reads)
-        parts["shuffles"] = cpgs.survey_shuffles(others, m_values(block, chosen))
+        parts["shuffles"] = cpgs.survey_shuffles(model, others, m_values(block, chosen))
     return {f"{part} {name}": values for part, rows in parts.items() for name, values in rows.items()}
 
 

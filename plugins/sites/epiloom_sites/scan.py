@@ -17,15 +17,18 @@ from epiloom.stats.pvalues import SMALLEST, t_test
 from epiloom_sites import shuffles, testing
 from epiloom_sites.fitting import Model
 from epiloom_sites.options import SitesOptions
-from epiloom_sites.values import Values, betas, has_reads, m_values, normal_scores
+from epiloom_sites.values import Values, betas, has_reads, levelled, m_values, normal_scores
 
 LENGTHS = (2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 26, 32, 48, 64, 96, 128)
 SHIFTS = 4  # a long window moves on by this part of its length
 CPGS_PER_REGION = 64  # a cluster gets a row for each so many CpGs, and more if it has further clear peaks
 CLEAR = 0.01  # the p-value of such a peak
-PROMISING = 1.96**2  # the `strength` from which a window's p-value can matter to a peak's
+BRIDGE = 2  # CpGs between two such peaks that still make them one region
+SHARPER = 1.25  # times a peak's sum of squares, which a part of it must explain to replace it
+GRAIN = 2.0**-20
+PROMISING = 4.0  # the squared score from which a window gets its test
 RANKS_FROM = 24  # samples
-SURVEYED = 100_000  # CpGs, about, at which the windows for the priors start
+SURVEYED = 20_000  # CpGs, about, at which the windows for the priors start
 BATCH = 2**17  # numbers in the windows that are held at a time
 
 
@@ -39,6 +42,7 @@ class Windows(NamedTuple):
     stop: Array
     cluster: Array
     size: Array  # the place of its length among `lengths`
+    weight: Array  # each length has the same total in a cluster, so that the many short windows do not drown the long
 
 
 def lengths(least: int) -> list[int]:
@@ -54,7 +58,7 @@ def windows(first: Array, stop: Array, least: int) -> Windows:
         cluster = np.repeat(np.arange(len(first)), count)
         number = np.arange(len(cluster)) - (np.cumsum(count) - count)[cluster]
         begin = np.minimum(first[cluster] + number * step, stop[cluster] - length)
-        parts.append((begin, begin + length, cluster, np.full(len(begin), size, np.int8)))
+        parts.append((begin, begin + length, cluster, np.full(len(begin), size, np.int8), 1 / count[cluster]))
     return Windows(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -63,8 +67,8 @@ def survey(block: Block, values: Values, model: Model, options: SitesOptions, ru
     every = windows(*runs(block.sites, options.gap), options.min_cpgs)
     chosen = block.sites["pos"].to_numpy()[every.first] % (run.n_cpgs // SURVEYED | 1) == 0
     some = Windows(*(each[chosen] for each in every))
-    parts = [testing.statistics(model, means) for _, means in _means(values, some)]
-    names = ("score", "variance", "df", "ratio", "trend")
+    parts = [testing.statistics(model, means) for _, means in _means(levelled(values), some)]
+    names = ("score", "variance", "df", "ratio", "weighted_ratio", "trend")
     rows = {name: np.concatenate([part[name] for part in parts], dtype=np.float32) for name in names}
     # In an order that does not depend on the blocks, since the last bits of a sum do.
     order = np.argsort(some.first, kind="stable")
@@ -77,7 +81,7 @@ def learn(rows: Arrays, cpgs: Arrays, least: int) -> Array:
     size = rows.pop("size", None)
     for i, prior in enumerate(priors):
         if size is None:
-            prior[0] = testing.usual_ratio(testing.column(cpgs, i))
+            prior.T[:, :2] = testing.usual_ratios(testing.column(cpgs, i))
             continue
         for k in range(prior.shape[1]):
             prior[:, k] = testing.learn_prior(testing.column(rows, i, size == k))
@@ -93,13 +97,14 @@ def find_regions(block: Block, design: Design, priors: Array, options: SitesOpti
     starts, sizes = (each[stops - starts >= options.min_cpgs] for each in (starts, stops - starts))
     clustered = span_rows(starts, starts + sizes)[0]
     model, reads = Model(design), has_reads(block)
-    m, beta = m_values(block, clustered), betas(block, clustered)
-    values = normal_scores(m, design) if uses_ranks(reads, design) else m
+    m = m_values(block, clustered)
+    values = normal_scores(m, design) if uses_ranks(reads, design) else levelled(m)
     to_m = 1 / np.log(2) if reads else 1
 
     tables = []
     for i, (first, stop, p) in enumerate(_scan(values, sizes, [model], priors, options.min_cpgs)):
-        means, fractions = m.over(first, stop), beta.over(first, stop)
+        rows, offsets = span_rows(first, stop)
+        means, fractions = m.over(first, stop), betas(block, clustered[rows]).over(offsets[:-1], offsets[1:])
         fit = testing.column(model.fit(means.y, means.weights), i)
         table = {
             "first": clustered[first],
@@ -119,12 +124,15 @@ def find_regions(block: Block, design: Design, priors: Array, options: SitesOpti
     if others:
         chosen = shuffles.chosen(block.sites["pos"].to_numpy()[starts], run.n_cpgs, reads)
         rows = clustered[np.repeat(chosen, sizes)]
-        found = _scan(m_values(block, rows), sizes[chosen], others, priors, options.min_cpgs)
-        for k, (first, stop, p) in enumerate(found):
+        values = levelled(m_values(block, rows))
+        for k, (first, stop, p) in enumerate(_scan(values, sizes[chosen], others, priors, options.min_cpgs)):
+            shuffle, i = divmod(k, model.contrasts)
+            means = values.over(first, stop)
+            echo = shuffles.echoes(*(testing.statistics(each, means) for each in (others[shuffle], model)))[:, i]
             # One row stands for all the peaks that are too weak to matter.
+            p[echo] = 1
             weak = p > shuffles.LEVELS[-1]
             kept = np.append(np.flatnonzero(~weak), np.flatnonzero(weak)[:1])
-            shuffle, i = divmod(k, model.contrasts)
             table = {"first": rows[first[kept]], "stop": rows[stop[kept] - 1] + 1, "contrast": design.contrasts[i]}
             table |= {"p": p[kept], "status": "ok", "shuffle": shuffle, "tests": np.where(weak[kept], weak.sum(), 1.0)}
             tables.append(pd.DataFrame(table))
@@ -145,49 +153,80 @@ def checked(regions: pd.DataFrame, design: Design, run: Run) -> pd.DataFrame:
     return regions.assign(p=p)
 
 
-def _scan(values: Values, sizes: Array, models: list[Model], priors: Array, least: int) -> list[tuple[Array, ...]]:
+def _scan(values: Values, sizes: Array, models: list[Model], priors: Array, least: int) -> Iterator[tuple[Array, ...]]:
     """For each model and contrast, the first and stop rows of its peaks and their p-values."""
-    tried = windows(np.cumsum(sizes) - sizes, np.cumsum(sizes), least)
-    found = []
-    tests = np.empty((len(models), len(priors), 2, len(tried.first)), np.float64 if len(models) == 1 else np.float32)
-    for some, means in _means(values, tried):
-        for model, results in zip(models, tests, strict=True):
-            rows = testing.statistics(model, means)
-            for i, prior in enumerate(priors):
-                results[i, :, some] = testing.calibrated(testing.column(rows, i), prior[:, tried.size[some]])[:2]
-    for t, df in tests.reshape(len(models) * len(priors), 2, len(tried.first)):
-        chosen, p = peaks(tried.first, tried.stop, tried.cluster, sizes, t, df)
-        found.append((tried.first[chosen], tried.stop[chosen], p))
-    return found
+    starts, due = np.cumsum(sizes) - sizes, -(-sizes // CPGS_PER_REGION)
+    every = windows(starts, starts + sizes, least)
+    stretch = (np.cumsum(due) - due)[every.cluster] + (every.first - starts[every.cluster]) // CPGS_PER_REGION
+    tried = np.bincount(every.cluster, every.weight, minlength=len(sizes))
+    for model in models:
+        cpgs = model.fit(values.y, values.weights)
+        for i, prior in enumerate(priors):
+            kept, explained = _promising(testing.column(cpgs, i), np.linalg.norm(model.whole.estimators[i]), every, stretch)
+            some = Windows(*(each[kept] for each in every))
+            t, df = np.empty((2, len(kept)))
+            for part, means in _means(values, some):
+                rows = testing.column(testing.statistics(model, means), i)
+                t[part], df[part], _ = testing.calibrated(rows, prior[:, some.size[part]])
+            chosen, p = _peaks(some, t_test(t, df), explained, tried, due)
+            yield _joined(Windows(*(each[chosen] for each in some)), p, t[chosen] > 0)
 
 
-def peaks(first: Array, stop: Array, cluster: Array, sizes: Array, t: Array, df: Array) -> tuple[Array, Array]:
+def _promising(cpgs: Arrays, unit: float, every: Windows, stretch: Array) -> tuple[Array, Array]:
+    """The windows worth a test, by their CpGs' own results, and the best of each stretch however weak it is.
+
+    The others still count as tried, so leaving them out can only raise a p-value. Also gives the sum of squares that
+    the effect explains in each. `unit`, the error of a complete row, takes the phenotype's scale out of the sums.
+    """
+    precision = np.nan_to_num((unit / cpgs["unit_se"]) ** 2)
+    effect = _sums(cpgs["effect"] / unit * precision, every.first, every.stop)
+    squares = effect**2 / (_sums(cpgs["variance"] * precision, every.first, every.stop) + GRAIN)
+    best = np.zeros(stretch.max(initial=0) + 1, np.float32)
+    np.maximum.at(best, stretch, squares)
+    kept = np.flatnonzero(squares >= np.minimum(best, PROMISING)[stretch])
+    return kept, effect[kept] ** 2 / (_sums(precision, every.first[kept], every.stop[kept]) + GRAIN)
+
+
+def _peaks(some: Windows, p: Array, explained: Array, tried: Array, due: Array) -> tuple[Array, Array]:
     """The windows that are peaks, which do not overlap, and their p-values.
 
-    A cluster's windows are shared equally among the rows that it is due. With no effect, as many of its peaks then fall
-    below any level as would of that many single tests, which is what the false discovery rate needs.
+    The windows tried in a cluster are shared equally among the rows that it is due. A peak's p-value is the harmonic
+    mean over such a share (Wilson 2019), in which every window that does not overlap the peak counts as 1. With no
+    effect, small p-values are then no commoner than among that many single tests, as the false discovery rate needs.
     """
-    strength = testing.strength(t, df).astype(np.float32)  # coarse, so that rounding errors decide no tie
-    tried = np.bincount(cluster[~np.isnan(strength)], minlength=len(sizes))
-    due = -(-sizes // CPGS_PER_REGION)
-    # The best window of each stretch stands for it, however weak.
-    stretch = (np.cumsum(due) - due)[cluster] + (first - (np.cumsum(sizes) - sizes)[cluster]) // CPGS_PER_REGION
-    best = np.zeros(due.sum(), np.float32)
-    np.fmax.at(best, stretch, strength)
-    kept = np.flatnonzero(strength >= np.minimum(best, PROMISING)[stretch])
-    kept = kept[np.argsort(-strength[kept], kind="stable")]
-    p = t_test(t[kept].astype(float), df[kept].astype(float))
-
-    owner, rank, order = _claim(first[kept], stop[kept], cluster[kept], sizes.sum(), len(sizes))
-    least = np.ones(len(kept))
-    np.minimum.at(least, owner, p / rank)  # Simes' rule, over the windows that a peak overlaps
+    known = np.flatnonzero(~np.isnan(p))
+    evidence = np.log(some.weight[known] / p[known]).astype(np.float32)  # coarse, so that rounding decides no tie
+    known = known[np.argsort(-evidence, kind="stable")]
+    first, stop, cluster, _, weight, p, explained = (each[known] for each in (*some, p, explained))
+    owner, order = _claim(first, stop, cluster, stop.max(initial=0), len(due))
     own = np.flatnonzero(order >= 0)
-    home = cluster[kept[own]]
-    rows = np.minimum(due, np.bincount(home, minlength=len(sizes)))[home]
-    with np.errstate(divide="ignore"):
-        adjusted = np.maximum(-np.expm1(tried[home] / rows * np.log1p(-least[own])), SMALLEST)
+    home = cluster[own]
+    rows = np.minimum(due, np.bincount(home, minlength=len(due)))[home]
+    adjusted = 1 / (1 + np.bincount(owner, weight * (1 / p - 1), len(p))[own] * rows / tried[home])
     shown = (order[own] < rows) | (adjusted < CLEAR)
-    return kept[own[shown]], adjusted[shown]
+    # A strong effect's p-value hardly suffers from idle neighbours, so a peak gives way to a clearly sharper part.
+    inside = (first >= first[owner]) & (stop <= stop[owner])
+    sharpness = np.where(order >= 0, SHARPER, inside) * explained
+    ranked = np.lexsort((order < 0, -sharpness, owner))
+    sharpest = ranked[np.searchsorted(owner[ranked], own)]
+    return known[sharpest[shown]], np.maximum(adjusted[shown], SMALLEST)
+
+
+def _joined(peaks: Windows, p: Array, up: Array) -> tuple[Array, Array, Array]:
+    """First and stop rows and p-values, with clear peaks of one direction joined where they nearly touch."""
+    order = np.argsort(peaks.first)
+    first, stop, cluster, p, up = (each[order] for each in (peaks.first, peaks.stop, peaks.cluster, p, up))
+    apart = np.ones(len(p), bool)
+    apart[1:] = (first[1:] - stop[:-1] > BRIDGE) | (cluster[1:] != cluster[:-1]) | (up[1:] != up[:-1])
+    apart[1:] |= np.maximum(p[1:], p[:-1]) >= CLEAR
+    heads = np.flatnonzero(apart)
+    return first[heads], np.maximum.reduceat(stop, heads), np.minimum.reduceat(p, heads)
+
+
+def _sums(values: Array, first: Array, stop: Array) -> Array:
+    """Over each span, in whole numbers of `GRAIN`: those add up exactly, wherever the block begins."""
+    running = np.append(0, np.cumsum(np.rint(np.nan_to_num(values) / GRAIN).astype(np.int64)))
+    return (running[stop] - running[first]).astype(np.float32) * GRAIN
 
 
 def _means(values: Values, tried: Windows) -> Iterator[tuple[slice, Values]]:
@@ -197,14 +236,13 @@ def _means(values: Values, tried: Windows) -> Iterator[tuple[slice, Values]]:
 
 
 @kernel
-def _claim(first: Array, stop: Array, cluster: Array, cpgs: int, clusters: int) -> tuple[Array, Array, Array]:
+def _claim(first: Array, stop: Array, cluster: Array, cpgs: int, clusters: int) -> tuple[Array, Array]:
     """Go through the windows, best first. One that overlaps no peak is a peak; any other joins the best it overlaps.
 
-    Gives each window's peak, its rank among that peak's windows, and for a peak its rank in the cluster (else -1).
+    Gives each window's peak and, for a peak, its rank in the cluster (else -1).
     """
     count = len(first)
-    taken, peaks = np.full(cpgs, count), np.full(clusters, 0)
-    owner, rank, order, members = np.full(count, 0), np.full(count, 0), np.full(count, -1), np.full(count, 0)
+    taken, peaks, owner, order = np.full(cpgs, count), np.full(clusters, 0), np.full(count, 0), np.full(count, -1)
     for window in range(count):
         peak = window
         for row in range(first[window], stop[window]):
@@ -214,6 +252,5 @@ def _claim(first: Array, stop: Array, cluster: Array, cpgs: int, clusters: int) 
                 taken[row] = window
             order[window] = peaks[cluster[window]]
             peaks[cluster[window]] += 1
-        members[peak] += 1
-        owner[window], rank[window] = peak, members[peak]
-    return owner, rank, order
+        owner[window] = peak
+    return owner, order

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from epiloom import Array, Design
+from epiloom import Array, Arrays, Design
 from epiloom_sites.fitting import Model
 
 SMALL = 14  # residual degrees of freedom, as in 8 against 8. Beyond it a perfect split by chance is too rare to matter
@@ -27,18 +27,16 @@ def shuffled(design: Design, model: Model, seed: int) -> tuple[list[Model], floa
     """Models with other labels, none in a large study, and the chance that the true labels beat all others by luck."""
     if max(each.free.sum() for each in model.carriers) > SMALL + 0.5:
         return [], 0
-    rng = np.random.default_rng(seed)
+    orders = _orders(design, seed)
     centred = design.phenotype - design.phenotype.mean(axis=0)
     basis = np.linalg.qr(centred)[0]
-    found = {}
-    for _ in range(DRAWN):
-        order = _order(design, rng)
-        likeness = round(np.linalg.norm(basis.T @ basis[order], 2), 6)
-        labels = centred[order].round(9) + 0.0
-        if likeness < ALIKE:  # swapping two equal groups gives the same test
-            found.setdefault(max(labels.tobytes(), (0.0 - labels).tobytes()), (likeness, order))
+    likeness = np.linalg.norm(basis.T @ basis[orders], 2, axis=(1, 2)).round(6)
+    found: dict[bytes, Array] = {}
+    for draw in np.argsort(likeness, kind="stable")[: np.count_nonzero(likeness < ALIKE)]:
+        labels = centred[orders[draw]].round(9) + 0.0  # swapping two equal groups gives the same test
+        found.setdefault(max(labels.tobytes(), (0.0 - labels).tobytes()), orders[draw])
     models = []
-    for _, order in sorted(found.values(), key=lambda each: each[0])[:USED]:
+    for order in list(found.values())[:USED]:
         x = design.x.copy()
         x[:, 1 : 1 + model.contrasts] = design.phenotype[order]
         models.append(Model(replace(design, x=x), model.paired))
@@ -48,6 +46,11 @@ def shuffled(design: Design, model: Model, seed: int) -> tuple[list[Model], floa
 def chosen(pos: Array, n_cpgs: int, reads: bool) -> Array:
     """Which positions to shuffle."""
     return pos % min(USED, n_cpgs // SHUFFLED[reads] | 1) == 0
+
+
+def echoes(theirs: Arrays, own: Arrays) -> Array:
+    """The tests of a shuffle that fit the true labels better still. They show the effect, not what chance does."""
+    return theirs["score"] ** 2 * (1 + 1e-6) < np.fmax.reduce(own["score"] ** 2, axis=1, keepdims=True)
 
 
 def null_shares(p: Array, shuffle: Array, tests: Array, floor: float) -> Array:
@@ -67,16 +70,15 @@ def raised(p: Array, shares: Array) -> Array:
     return np.maximum(p, np.interp(np.log(p), np.log(LEVELS), shares) + p / 100)
 
 
-def _order(design: Design, rng: np.random.Generator) -> Array:
-    """Whose phenotype each sample gets. The draws go by name, so the order of the sheet does not matter."""
-    names = np.argsort(np.argsort(design.samples))
-    subject, draws = design.subject, rng.random(len(names))[names]
+def _orders(design: Design, seed: int) -> Array:
+    """For each draw, whose phenotype each sample gets. Draws go by name, so the order of the sheet does not matter."""
+    by_name, subject = np.argsort(design.samples), design.subject
+    draws = np.random.default_rng(seed).random((DRAWN, len(by_name)))[:, np.argsort(by_name)]
     if subject is None:
-        return np.argsort(draws)[names]
-    one = np.full(subject.max() + 1, 0)  # each subject's first sample by name
-    one[subject[np.argsort(-names)]] = np.argsort(-names)
+        subject = np.argsort(by_name)
+    one = by_name[np.unique(subject[by_name], return_index=True)[1]]  # each subject's first sample
     if (design.phenotype == design.phenotype[one[subject]]).all():
-        return one[np.argsort(draws[one])][subject]
-    order = np.empty_like(names)
-    order[np.lexsort((names, subject))] = np.lexsort((draws, subject))
-    return order
+        return one[np.argsort(draws[:, one])][:, subject]
+    orders = np.empty(draws.shape, int)
+    orders[:, by_name[np.argsort(subject[by_name], kind="stable")]] = np.argsort(subject + draws)
+    return orders

@@ -16,8 +16,9 @@ MOST_DF = 50.0
 FOR_TREND = 500  # rows
 DEGREE = 3
 RATIO_DF = 6.0  # how far the usual ratio of variances speaks for a row's own
-# A prior is one row of numbers: the usual ratio, the degrees of freedom, the trend's range, the log scale's polynomial.
-NO_PRIOR = np.array([1.0, *np.zeros(DEGREE + 4)])
+# A prior is one row of numbers: the two of `usual_ratios`, the degrees of freedom, the range of the trend, and the
+# polynomial that gives the logarithm of the scale.
+NO_PRIOR = np.array([1.0, 1.0, *np.zeros(DEGREE + 4)])
 
 
 class Test(NamedTuple):
@@ -49,13 +50,17 @@ def learn_prior(rows: Arrays) -> Array:
         curve = np.linalg.lstsq(powers, unbiased_logs(variance, df))[0]
     scale, prior_df = variance_prior(variance / np.exp(powers @ curve), df, MOST_DF)
     curve[0] += np.log(scale)
-    return np.array([usual_ratio(rows), prior_df, low, high, *curve])
+    return np.array([*usual_ratios(rows), prior_df, low, high, *curve])
 
 
-def usual_ratio(rows: Arrays) -> float:
-    """How much more than the rest the samples that carry the contrast vary, over all rows. Less is not counted on."""
-    ratio = rows["ratio"][np.isfinite(rows["score"])]
-    return max(ratio.sum(dtype=float) / max(len(ratio), 1), 1)
+def usual_ratios(rows: Arrays) -> tuple[float, float]:
+    """Over all rows, how much more than the rest the samples that carry the contrast vary. Less is not counted on.
+
+    The first factor comes from the design. The second is the error of the weights, which matters where depth is uneven.
+    """
+    known = np.isfinite(rows["score"] + rows["ratio"] + rows["weighted_ratio"])
+    plain, weighted = (rows[name][known].sum(dtype=float) + 1e-9 for name in ("ratio", "weighted_ratio"))
+    return max(plain / max(known.sum(), 1), 1), max(weighted / plain, 1)
 
 
 def calibrated(rows: Arrays, prior: Array) -> Test:
@@ -68,8 +73,9 @@ def calibrated(rows: Arrays, prior: Array) -> Test:
         rows[name].astype(float) for name in ("score", "variance", "df", "ratio", "ratio_noise", "skew", "trend")
     )
     with np.errstate(divide="ignore", invalid="ignore"):
-        scale = np.exp(polynomial.polyval(np.clip(trend, prior[2], prior[3]), prior[4:], tensor=False))
-        variance, df = posterior(variance, df, scale, prior[1])
+        scale = np.exp(polynomial.polyval(np.clip(trend, prior[3], prior[4]), prior[5:], tensor=False))
+        variance, df = posterior(variance, df, scale, prior[2])
+        variance *= prior[1]
         own = 1 / (1 + noise * RATIO_DF)
         ratio, noise = own * ratio + (1 - own) * prior[0], own * noise
         pooled = np.sqrt(np.where((variance > NO_VARIANCE) & ~np.isnan(noise), variance, np.nan))

@@ -11,7 +11,10 @@ from epiloom.compiled import kernel
 # These two only set how fast a deeper sample stops gaining weight. The variance itself is learnt from the data.
 DISPERSION = 0.05  # the correlation between two reads of one CpG in one sample
 REGIONAL = 0.02  # the variance of a logit between samples that neighbouring CpGs share
+SPARSE = 0.02  # a binomial variance: below it, a CpG's few reads of the rarer kind would make a window's tails long
 QUANTILES = 2**14
+_READS = np.arange(2**16)
+_WEIGHTS = _READS / (1 - DISPERSION + DISPERSION * _READS)
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class Values:
     @property
     def trend(self) -> Array:
         """What a row's variance is expected to follow."""
-        return self.level if self.weights is None else np.log(self.weights.mean(axis=1) + 1e-6)
+        return self.level if self.weights is None else np.log(np.einsum("ij->i", self.weights) / self.y.shape[1] + 1e-6)
 
     @property
     def skew(self) -> Array:
@@ -51,10 +54,11 @@ def betas(block: Block, rows: Array | slice = slice(None)) -> Values:
     """Plain fractions, whose expectation does not depend on depth. Reads weigh as in a beta-binomial."""
     if block.coverage is None or not has_reads(block):
         return _centred(block.beta(rows))
-    reads = block.coverage[rows] * ~np.isnan(block.values[rows])
-    fraction = block.methylated(rows) / np.maximum(reads, 1)
-    weights = reads / (1 - DISPERSION + DISPERSION * reads)
-    mean = np.einsum("ij,ij->i", weights, fraction) / np.maximum(weights.sum(axis=1), 1)
+    fraction, reads = block.beta(rows), block.coverage[rows]
+    absent = np.isnan(fraction)
+    weights = _WEIGHTS[reads]
+    fraction[absent] = weights[absent] = 0
+    mean = np.einsum("ij,ij->i", weights, fraction) / np.maximum(np.einsum("ij->i", weights), 1)
     fraction -= mean[:, None]
     return Values(fraction, weights, mean)
 
@@ -66,11 +70,24 @@ def m_values(block: Block, rows: Array | slice = slice(None)) -> Values:
     """
     if not has_reads(block):
         return _centred(block.m(rows))
-    plain = betas(block, rows)
-    assert plain.weights is not None
-    binomial = (plain.level * (1 - plain.level))[:, None]
+    values = betas(block, rows)
+    y, weights, binomial = values.y, values.weights, (values.level * (1 - values.level))[:, None]
+    assert weights is not None
     binomial[binomial < 1e-12] = 0
-    return Values(plain.y / np.where(binomial, binomial, 1), plain.weights * binomial, plain.level)
+    y *= 1 / np.where(binomial, binomial, 1)
+    weights *= binomial
+    return values
+
+
+def levelled(values: Values) -> Values:
+    """`m_values` of reads on a scale between the logit and the fraction, as an effect may be even on either.
+
+    As with an arcsine, each CpG then counts in a window by its depth, whatever its level.
+    """
+    if values.weights is None:
+        return values
+    scale = ((values.level * (1 - values.level) + SPARSE) / 0.2)[:, None]
+    return Values(values.y * np.sqrt(scale), values.weights / scale, values.level)
 
 
 def normal_scores(values: Values, design: Design) -> Values:
