@@ -162,7 +162,9 @@ def _scan(values: Values, sizes: Array, models: list[Model], priors: Array, leas
     for model in models:
         cpgs = model.fit(values.y, values.weights)
         for i, prior in enumerate(priors):
-            kept, explained = _promising(testing.column(cpgs, i), np.linalg.norm(model.whole.estimators[i]), every, stretch)
+            kept, explained = _promising(
+                testing.column(cpgs, i), np.linalg.norm(model.whole.estimators[i]), every, stretch
+            )
             some = Windows(*(each[kept] for each in every))
             t, df = np.empty((2, len(kept)))
             for part, means in _means(values, some):

@@ -78,7 +78,7 @@ def detail(context: Context, key: str) -> None:
     tables = dict(context.call("detail", block=hits, learned=context.learned) or {})
     for name in context.job.needs.large_tables:
         context.keep_rows(name, key, rows := context.annotate(tables.pop(name)))
-        if set(TESTS) <= set(rows):
+        if {*TESTS, "gene"} <= set(rows):  # `epiloom.analyse` knows no genes
             tables[f"by_gene/{name}"] = by_gene(rows)
     values = block.take(span_rows(top["first"].to_numpy(), top["stop"].to_numpy())[0])
     shown = {"top/regions": top, "top/sites": values.sites.astype({"chrom": str}), "top/m": values.m()}
