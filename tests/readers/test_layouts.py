@@ -14,6 +14,7 @@ SUMS = {pos: (forward[0] + reverse[0], forward[1] + reverse[1]) for pos, forward
 # p is the position from 1 and z from 0; m, u and n are methylated, unmethylated and all reads.
 BY_CYTOSINE = {
     "bismark-report": "chr1 {p} {s} {m} {u} CG CGA CGAT CGATT CGATTA",
+    "bismark-report with --ff": "chr1 {p} {s} {m} {u} CG CGA CGAT CGATT",
     "methyldackel": "chr1 {z} {p} {pc:.0f} {m} {u}",
     "biscuit": "chr1 {z} {p} {f:.3f} {n}",
     "biscuit-context": "chr1 {z} {p} {b} CG CG AACGT {f:.3f} {n}",
@@ -27,7 +28,12 @@ BY_CYTOSINE = {
     "methylkit with fractions": "chr1.{p} chr1 {p} {r} {n} {f:.6f} {fu:.6f}",
     "methylkit-tabix": "chr1 {p} {p} {s} {n} {m} {u}",
     "modkit": "chr1 {z} {p} m,CG,0 {n} {s} {z} {p} 255,0,0 {n} {pc:.2f} {m} {u} 0 0 0 0 0",
+    "modkit with --bedrmod": "chr1 {z} {p} m {n} {s} {z} {p} 255,0,0 1{n} {pc:.2f} {m} 0 {u} 0 10 0 0",
+    "methylkit-tabix without strands": "chr1 {p} {p} * {n} {m} {u}",
+    "encode without strands": "chr1 {z} {p} . {n} . {z} {p} 0,255,0 {n} {pc:.0f}",
 }
+MODKIT = BY_CYTOSINE["modkit"]
+BEDMETHYL = "chr1 {z} {p} NAME {n} {s} {z} {p} 255,0,0 {n} {pc:.2f}"
 METHBAT = "chr1 {z} {p} m 0 . {pc:.1f} HAP {n} {m} {u} 0 0 0.9 0.1"
 BY_CPG = {
     "biscuit after mergecg": "chr1 {z} {e} {f:.3f} {n} C:0.750:4,G:0.167:6",
@@ -123,6 +129,60 @@ def test_the_strands_give_other_cytosines_away(sample, step, context):
     template = BY_CYTOSINE["modkit"].replace("m,CG,0", "m")
     content = "".join(row(template, p, (1, 4)) + row(template, p + step, (1, 4), True) for p in range(100, 2000, 50))
     assert f"holds {context} methylation" in refusal(input=sample(content))
+
+
+def test_the_strands_tell_chh_from_gpc(sample):
+    genome = "".join(np.random.default_rng(1).choice(list("ACGT"), 3000))
+    sites = [(i, False) for i in range(2, 2998) if genome[i] == "C" and "G" not in genome[i + 1 : i + 3]]
+    sites += [(i, True) for i in range(2, 2998) if genome[i] == "G" and "C" not in genome[i - 2 : i]]
+    content = "".join(row(BEDMETHYL.replace("NAME", "."), pos, (1, 4), minus) for pos, minus in sorted(sites))
+    assert "holds CHH methylation" in refusal(input=sample(content))
+
+
+@pytest.mark.parametrize(("kept", "other"), [("m", "h"), ("5mC", "5hmC")])
+def test_5hmc_is_dropped_from_a_bedmethyl_of_eleven_columns(sample, kept, other):
+    content = rows(BEDMETHYL.replace("NAME", kept)) + rows(BEDMETHYL.replace("NAME", other))
+    assert counts(ingested(input=sample(content))) == SUMS
+
+
+def test_a_table_for_dss_may_have_a_row_for_each_strand(sample):
+    assert counts(ingested(input=sample("chr\tpos\tN\tX\n" + rows("chr1 {p} {n} {m}")))) == SUMS
+
+
+def test_modkits_header_may_stand_above_mixed_delimiters(sample):
+    header = "chrom start end name score strand start end color valid percent mod canonical other del fail diff nocall"
+    lines = ["\t".join(line.split(maxsplit=9)) for line in [header, *rows(MODKIT).replace("\t", " ").splitlines()]]
+    assert counts(ingested(input=sample("\n".join(lines)))) == SUMS
+
+
+def test_modkits_bedgraph_of_5mc_on_both_strands_is_read(sample):
+    content = "".join(row(BY_CYTOSINE["biscuit"], *each) for each in SUMS.items())
+    assert counts(ingested(input=sample(content, "s1_m_CG0_combined.bedgraph"))) == SUMS
+
+
+TRACK = 'track type="bedGraph" description="{}"\n'
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("s1_h_CG0_combined.bedgraph", rows(BY_CYTOSINE["biscuit"]), "holds 5hmC"),
+        ("m_negative.bedgraph", rows(BY_CYTOSINE["biscuit"]), "one strand alone"),
+        ("a", rows(MODKIT.replace("m,CG,0", "m,-,C")), "patterns of pileup-hemi"),
+        ("a_DRACH.cov", COVERAGE, "holds DRACH"),
+        ("a", "Bismark methylation extractor\nread1\t+\tchr1\t101\tZ\nread2\t-\tchr1\t101\tz\n", "read by read"),
+        ("a", TRACK.format("a CpG methylation counts") + rows("chr1 {z} {p} 1"), "--counts or --logit"),
+        ("a", TRACK.format("a CpG logit transformed methylation fractions") + rows("chr1 {z} {p} -0.4"), "--logit"),
+        ("a", TRACK.format("merged Methylation metrics") + "chr1\t100\t103\t25\t1\t3\n", "rows are CHG"),
+        ("a", "track type=bedGraph\n" + rows("chr1 {z} {p} {pc:.1f}"), "not its bedGraph"),
+        ("a", rows("chr1 {b} {p} CG CG 0 {u} {m} 0 0 0 0 0 0 0 {f:.2f}"), "is an ATCGmap"),
+        ("a", rows("chr1 {p} {p}0 * {n} {m} {u}"), "tiles or regions"),
+        ("a", rows("chr1 {p} {p} {s} {n} {m} {u} {n} {m} {u}"), "several samples"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_programs_other_files_are_refused_with_the_cause(sample, name, content, message):
+    assert message in refusal(input=sample(content, name))
 
 
 def test_a_report_that_counts_from_zero_is_moved(sample):

@@ -60,6 +60,8 @@ def from_binary(reader: BinaryReader, given: Given) -> Iterator[Batch]:
 
 def from_table(reader: Reader, rows: Rows, given: Given) -> Iterator[Batch]:
     stated = contexts.of_file(given.path.name, rows.head.preamble)
+    if reader.name == "biscuit":  # whose columns modkit's bedGraph shares
+        stated = contexts.of_modkit_bedgraph(given.path.name) or stated
     if stated == "GpC":  # whatever its rows say: they give the bases after the C
         raise InputError(f"{given.path.name} {contexts.advice(stated, given.context)}")
     present = (each for each in HAPLOTYPES if any(each in row for row in rows.head.rows))

@@ -5,17 +5,20 @@ import re
 import numpy as np
 
 from epiloom.data import Array
+from epiloom.errors import InputError
 
 UNSTATED = ""
 NAMES = {"CpG": "CG", "GCH": "GpC", "gpc": "GpC", "gch": "GpC", "Non_CpG": "CH", "CpH": "CH", "HCG": "CG"}
 # Only where programs put the context, since CHH and GPC are also the names of diseases and cells.
-WORDS = "Non_CpG|CpG|CG|CpH|CHG|CHH|GpC|GCH|HCG"
+WORDS = "Non_CpG|CpG|CG|CpH|CHG|CHH|GpC|GCH|HCG|DRACH"
 ENDINGS = "cov|bismark|report|bed|methylkit|meth|counts|txt|tsv|myCpG"
 IN_NAME = re.compile(
     rf"^({WORDS})_(?:context|OT|OB|CTOT|CTOB)_|[._-]({WORDS}|(?<=\.)(?:chg|chh|ch|gch|gpc))(?=[._](?i:{ENDINGS}))"
 )
 IN_PREAMBLE = re.compile(rf" ({WORDS})(?: merged)? methylation|^#CT:({WORDS})$", re.MULTILINE)
 MODIFICATIONS = {"h": "5hmC", "a": "6mA", "f": "5fC", "c": "5caC", "21839": "4mC"}
+# modkit's bedGraphs say only in their names what they hold: s1_h_CG0_negative.bedgraph.
+MODKIT_BEDGRAPH = re.compile(r"(?:^|_)([a-zAC]|\d{5,})_(?:([A-Z]+)(\d+)_)?(positive|negative|combined)\.bedgraph")
 MIN_PAIRS = 10
 
 
@@ -24,6 +27,16 @@ def of_file(name: str, preamble: str) -> str:
     found = IN_PREAMBLE.findall(preamble) or IN_NAME.findall(name)
     word = "".join(found[-1]) if found else UNSTATED
     return NAMES.get(word, word.upper() if word.islower() else word)
+
+
+def of_modkit_bedgraph(name: str) -> str:
+    """The context or modification in the name of such a file, which must hold both strands."""
+    if not (found := MODKIT_BEDGRAPH.search(name)):
+        return UNSTATED
+    code, motif, at, strand = found.groups()
+    if strand != "combined":
+        raise InputError(f"{name} holds one strand alone. Give modkit's bedMethyl, or run it with --combine-strands.")
+    return of_modkit([f"{code},{motif},{at}" if motif else code])[0]
 
 
 def of_bases(bases: str, at: int | None = None) -> str:
@@ -51,6 +64,8 @@ def of_modkit(codes: list[str]) -> list[str]:
 
     def context(code: str) -> str:
         kind, _, rest = code.partition(",")
+        if code.count(",") == 2 and not code[-1].isdecimal():
+            return "patterns of pileup-hemi"
         if kind not in ("m", "C"):
             return MODIFICATIONS.get(kind, f"modification {kind}")
         if not rest:
@@ -63,14 +78,26 @@ def of_modkit(codes: list[str]) -> list[str]:
     return list(map(context, codes))
 
 
+def of_items(names: list[str]) -> list[str]:
+    """A bedMethyl's names are free, but modbam2bed's and a shortened modkit file's give the modification."""
+    known = {"m", "C", *MODIFICATIONS}
+    return [
+        own if name.partition(",")[0] in known else name if name in MODIFICATIONS.values() else UNSTATED
+        for name, own in zip(names, of_modkit(names), strict=True)
+    ]
+
+
 def of_strands(pos: Array, minus: Array) -> str:
     """From where the reverse strand's cytosine lies beside the forward one's, if nearly always in one place."""
-    pairs = {
-        context: int(np.isin(pos[~minus] + step, pos[minus]).sum())
-        for context, step in (("CG", 1), ("CHG", 2), ("GpC", -1))
-    }
+
+    def paired(step: int) -> int:
+        return int(np.isin(pos[~minus] + step, pos[minus]).sum())
+
+    pairs = {"CG": paired(1), "CHG": paired(2), "GpC": paired(-1)}
     _, second, most = sorted(pairs.values())
-    return max(pairs, key=pairs.__getitem__) if most >= max(MIN_PAIRS, 3 * second) else UNSTATED
+    found = max(pairs, key=pairs.__getitem__) if most >= max(MIN_PAIRS, 3 * second) else UNSTATED
+    # A CHH often follows a G too. Only a GpC never has the other strand's C two bases before it.
+    return "CHH" if found == "GpC" and 4 * paired(-2) > most else found
 
 
 def advice(found: str, wanted: str) -> str:

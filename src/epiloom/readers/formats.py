@@ -81,6 +81,18 @@ def _has_track(head: Head) -> bool:
     return "track " in head.preamble
 
 
+def no_fractions(head: Head) -> bool:
+    """MethylDackel's track line shows when the fourth column holds depths or logits."""
+    return bool(re.search(r' (methylation counts|logit transformed methylation fractions)"', head.preamble))
+
+
+def counts_of_regions(head: Head) -> bool:
+    """methylKit's tabix file of tiles. Read as its text file, their starts would be chromosomes."""
+    return _all(
+        head, (7,), lambda row: row[3] in STRANDS and _span(row) > 0 and int(row[5]) + int(row[6]) == int(row[4])
+    )
+
+
 def _by_cytosine(head: Head) -> bool:
     """MethylDackel's track line shows it, or rows one base apart, which are the two strands of a CpG."""
     starts = {(row[0], int(row[1])) for row in head.rows if row[1:] and row[1].isdecimal()}
@@ -94,7 +106,7 @@ def _sure_encode(head: Head) -> bool | None:
 
 def _sure_methylseekr(head: Head) -> bool | None:
     """Only a header tells the order of the counts, and that positions count from 1."""
-    is_bed = _all(head, (4,), lambda row: 0 <= _span(row) <= 2)
+    is_bed = _all(head, (4,), lambda row: 0 <= _span(row) <= 3)
     return not is_bed and (head.header[2:] in (["n", "x"], ["t", "m"]) or None)
 
 
@@ -108,6 +120,8 @@ def _has_decimals(head: Head) -> bool:
 
 
 def _sure_betas(head: Head) -> bool | None:
+    if no_fractions(head):
+        return False
     if _all(head, (4, 5), lambda row: _is_fraction(row[3])):
         return not _has_track(head) or None
     raise InputError(
@@ -132,19 +146,19 @@ FORMATS = [
            "chrom pos - - methylated unmethylated", (6,), _coverage(1),
            sure=lambda head: not _by_cytosine(head) and None, summed=True),
     Format("bismark-report", "Bismark CpG or CX cytosine report",
-           "chrom pos strand methylated unmethylated context", (6, 7, 10), _is_report),
+           "chrom pos strand methylated unmethylated context", (6, 7, 9, 10), _is_report),
     Format("bismark-report-zero", "Bismark cytosine report after --zero_based",
-           "chrom start strand methylated unmethylated context", (6, 7, 10), _is_report, sure=lambda head: None),
+           "chrom start strand methylated unmethylated context", (6, 7, 9, 10), _is_report, sure=lambda head: None),
     Format("methyldackel", "MethylDackel bedGraph, or Bismark --zero_based or BISCUIT -c, 0-based, a row per cytosine",
            "chrom start - - methylated unmethylated", (6,), _coverage(1), sure=lambda head: _by_cytosine(head) or None),
     Format("methyldackel-merged", "MethylDackel bedGraph after --mergeContext, 0-based, a row per CpG",
-           "chrom start - - methylated unmethylated", (6,), _coverage(2, 3), summed=True,
+           "chrom start end - methylated unmethylated", (6,), _coverage(2, 3), summed=True,
            sure=lambda head: _has_track(head) or _all(head, (6,), _coverage(2))),
-    Format("modkit", "modkit bedMethyl",
-           "chrom start - modification - strand - - - reads - methylated", (18,),
-           lambda row: row[5] in STRANDS and _agree(row[10], row[11], row[9])),
+    Format("modkit", "modkit bedMethyl",  # not column 10, which after --bedrmod counts failed calls too
+           "chrom start - modification - strand - - - - - methylated unmethylated other", (18,),
+           lambda row: row[5] in STRANDS and _agree(row[10], row[11], sum(map(int, row[11:14])))),
     Format("encode", "ENCODE bedMethyl",
-           "chrom start - - - strand - - - reads percent", (11, 14),
+           "chrom start - item - strand - - - reads percent", (11, 14),
            lambda row: row[5] in STRANDS and _span(row) in (1, 2) and min(map(_number, row[9:11])) >= 0, _sure_encode),
     Format("pb-cpg-tools", "pb-CpG-tools BED, of both haplotypes or of one",
            "chrom start - - haplotype - methylated unmethylated", (8, 9, 10), lambda row: row[4] in HAPLOTYPES,
@@ -154,11 +168,12 @@ FORMATS = [
            lambda row: row[7] in HAPLOTYPES),
     Format("methylkit", "methylKit text file, with percentages or fractions",
            "- chrom pos strand reads freq_c freq_t", (7,),
-           lambda row: row[3] in ("F", "R", *STRANDS) and row[1] != row[2] and sum(map(_number, row[5:])) < 101),
+           lambda row: row[3] in ("F", "R", *STRANDS) and row[1] != row[2] and sum(map(_number, row[5:])) < 101,
+           sure=lambda head: not counts_of_regions(head)),
     Format("methylkit-tabix", "methylKit tabix file of one sample",
            "chrom pos - strand reads methylated", (7,),
            lambda row: row[3] in STRANDS and row[1] == row[2] and int(row[5]) + int(row[6]) <= int(row[4]) + 1),
-    Format("biscuit", "BISCUIT vcf2bed or mergecg: chromosome, 0-based start, end, beta, reads",
+    Format("biscuit", "BISCUIT vcf2bed or mergecg, or modkit --bedgraph: chromosome, 0-based start, end, beta, reads",
            "chrom start end fraction reads", (5, 6),
            lambda row: _span(row) in (1, 2) and _is_fraction(row[3]) and _number(row[4]).is_integer(),
            sure=lambda head: _has_decimals(head) and _all(head, (5, 6), lambda row: len(row) == 5 or ":" in row[5])),
@@ -178,7 +193,7 @@ FORMATS = [
            "chrom start strand context fraction reads", (6,),
            lambda row: row[2] in ("+", "-") and re.match(r"CpG|CHH|CXG|CCG|N", row[3]) and _is_fraction(row[4])),
     Format("methylseekr", "MethylSeekR or DSS table: chromosome, 1-based position, all reads, methylated reads",
-           "chrom pos reads methylated", (4,), lambda row: int(row[3]) <= int(row[2]), _sure_methylseekr, summed=True),
+           "chrom pos reads methylated", (4,), lambda row: int(row[3]) <= int(row[2]), _sure_methylseekr),
     Format("counts-bed", "MethylSeg counts: chromosome, 0-based start, end, methylated reads, all reads",
            "chrom start end methylated reads", (5,), lambda row: _span(row) in (1, 2) and int(row[3]) <= int(row[4]),
            _sure_counts),

@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from epiloom.errors import InputError, PluginError
+from epiloom.readers import unusable
 from epiloom.readers.headers import PROBE
 from epiloom.readers.reader import BinaryReader, Reader
 from epiloom.readers.rows import Rows, find_rows
@@ -77,6 +78,8 @@ def choose(path: Path, format: str | None) -> tuple[Reader, Rows]:
     if possible:
         options = " or ".join(f"--format {name} ({offered().readers[name].description})" for name in sure or possible)
         raise InputError(f"The layout of {path.name} cannot be told from its rows. If it is so, give {options}.")
+    if cause := unusable.cause(rows.head):
+        raise InputError(f"{path.name} {cause}")
     if refusals := [reason for reason in broken if reason.startswith(f"{path.name} ")]:
         raise InputError(refusals[0])
     raise InputError(
