@@ -168,6 +168,30 @@ def test_a_damaged_file_is_refused_with_the_cause(study, content, message):
     assert message in refusal(**study.options)
 
 
+@pytest.mark.parametrize(
+    ("usual", "last", "cut"),
+    [
+        (["0.1234", "NA"], "0.12", True),
+        (["0.1234", "0.123", "0"], "0.120", True),
+        (["0.1234", "0.123", "0"], "0.", True),
+        (["5.25", "45.25"], "45.2", True),
+        (["0.1234", "0.123"], "0.567", False),
+        (["0.1234", "0.1230"], "0.5600", False),
+        (["0.1234", "0.1235"], "NA", False),
+        (["45.25", "55.25"], "5.25", False),
+    ],
+)
+def test_a_last_line_without_an_end_is_judged_by_its_last_cell(study, usual, last, cut):
+    cells = np.resize(usual, study.beta.size).astype(object)
+    cells[-1] = last
+    table = pd.DataFrame(cells.reshape(study.beta.shape), study.beta.index, study.beta.columns)
+    study.path.write_text(table.to_csv().removesuffix("\n"))
+    if cut:
+        assert "seems cut off" in refusal(**study.options)
+    else:
+        assert len(ingested(**study.options).beta) == len(table)
+
+
 @pytest.mark.parametrize(("module", "limit"), [(layout, "MAX_SAMPLES"), (matrix, "MAX_CPGS")])
 def test_input_past_a_limit_is_refused(study, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 5)

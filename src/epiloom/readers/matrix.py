@@ -23,7 +23,8 @@ from epiloom.support.parallel import ahead
 from epiloom.support.problems import MAX_PER_FILE, Problems, quoted
 
 CHUNK_VALUES = 2_000_000
-RARE = 0.05
+RARE, FEW_CELLS = 0.005, 10
+NUMBER_SO_FAR = re.compile(r'"?[-+\d.,eE]*"?')
 MAX_PARSERS = 4  # one thread's decompression cannot feed more
 
 
@@ -136,16 +137,25 @@ def _from_text(layout: Layout, wanted: list[int], chunk: Chunk) -> Values:
 
 
 def _cut_short(layout: Layout, text: str, line: int) -> list[str]:
-    """A file without a last line end may be whole, or cut inside its last cell. Few whole cells are as short then."""
-    cells = [cell.strip('" ') for cell in re.split(f"[\n{layout.table.body.delimiter}]", text)]
-    last = cells.pop()
-    as_short = [len(cell) <= len(last) and bool(cell) == bool(last) for cell in cells]
-    if last.lower() in ("na", "nan") or sum(as_short) >= RARE * len(as_short):
+    """A file without a last line end may be whole, or cut inside its last cell. Few whole cells end alike then."""
+    keys = (max(layout.keys.values()) + 1) % len(layout.table.header)
+    rows = [[cell.strip() for cell in row.split(layout.table.body.delimiter)] for row in text.split("\n")]
+    last = rows[-1].pop()
+    ending, length = _ending(last)
+    alike = [own == ending and size <= length for row in rows for own, size in map(_ending, row[keys:])]
+    as_above = len(rows) > 1 and _ending(rows[-2][-1]) == (ending, length)  # the last column may be of its own kind
+    if not NUMBER_SO_FAR.fullmatch(last) or as_above or len(alike) < FEW_CELLS or sum(alike) >= RARE * len(alike):
         return []
     return [
         f"{layout.table.name} seems cut off: it stops at {quoted(last)} in row {line}, without a line end. "
         "Copy or download it again. If it is whole, end its last line."
     ]
+
+
+def _ending(cell: str) -> tuple[str, int]:
+    """The kind of a cell's last character, and its length from the decimal point. Most programs write no last zero."""
+    rest = re.sub(r"^-?\d+", "", cell)
+    return "digit" if cell and rest[-1:] in "123456789" else cell[-1:], len(rest)
 
 
 def _from_sample_rows(layout: Layout, wanted: list[int]) -> Iterator[Values]:
