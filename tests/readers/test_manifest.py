@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from epiloom import InputError
 from epiloom.planning.addresses import public_files
 from epiloom.planning.settings import Settings
 from epiloom.readers import arrays
-from epiloom.readers.downloads import mirrored
+from epiloom.readers.downloads import local_path, mirrored
 from epiloom.support import caches
 from tests.ingesting import ingested, refusal
 
@@ -174,6 +175,13 @@ def test_a_download_must_have_the_checksum_that_is_published_beside_it(study, se
     assert "does not have the published checksum" in refusal(**server.options)
     sums.write_text(f"{hashlib.sha256(server.manifest.read_bytes()).hexdigest()}  {server.manifest.name}\n")
     study.holds(ingested(**server.options), study.beta.index[1:])
+
+
+def test_a_mirror_cannot_vouch_for_another_list_of_addresses(server):
+    (other := server.manifest.with_name("HM450.ordering.tsv.gz")).write_bytes(server.manifest.read_bytes())
+    other.with_name("SHA256SUMS").write_text(f"{hashlib.sha256(other.read_bytes()).hexdigest()}  {other.name}\n")
+    with pytest.raises(InputError, match="does not have the published checksum"):
+        local_path("addresses", mirrored(arrays.public_addresses("HM450"), server.options["mirror"]))
 
 
 def test_islands_are_fetched_for_a_manifest_that_has_none(server):

@@ -21,6 +21,12 @@ MANIFESTS = {
     ("EPICv2", "hg19"): f"{ZHOU_V1}/EPICv2/EPICv2.hg19.manifest.gencode.v26lift37.tsv.gz",
     ("MM285", "mm10"): f"{ZHOU_V1}/MM285/MM285.mm10.manifest.tsv.gz",
 }
+# From the SHA256SUMS of each array's folder at the commit of ORDERING.
+CHECKSUMS = {
+    "HM450.ordering.tsv.gz": "e659fe9983df66a20eacff97b98dd08e225963cead5d512d11d6c38a7e9136f6",
+    "EPIC.ordering.tsv.gz": "e54769206e73cd5e7b320b0e0a1cbef946217ebb1e41ac9046ddf57ef140de7f",
+    "MSA.ordering.tsv.gz": "ba15c89211371eb98fe01fa36bc585ca0c51070b747652acd320f80d09fcf76a",
+}
 ISLANDS = "https://hgdownload.soe.ucsc.edu/goldenPath/{}/database/cpgIslandExt.txt.gz"
 # What names a build in a file's name or header. An accession of chromosome 1 does so by its version.
 NAMED_BUILDS = BUILDS | {"mm9": "mm9", "mm10": "mm10", "grcm38": "mm10", "mm39": "mm39", "grcm39": "mm39"}

@@ -11,6 +11,7 @@ lazy import requests
 
 from epiloom.contract import PublicFile
 from epiloom.errors import InputError
+from epiloom.readers.arrays import CHECKSUMS
 from epiloom.readers.text import CHUNK_BYTES, opened, peek
 from epiloom.support.caches import cache_folder
 from epiloom.support.paths import at_home
@@ -78,6 +79,7 @@ def download(url: str, path: Path, sha256: str = "") -> Path:
     Without a checksum given here or published beside it, that of the first download is kept and used from then on.
     """
     pooch.get_logger().setLevel("WARNING")
+    sha256 = sha256 or CHECKSUMS.get(path.name, "")
     record = path.with_name(f"{path.name}.sha256")
     known = sha256 or (record.read_text().partition(" ")[0] if record.exists() else "")
 
