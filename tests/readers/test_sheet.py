@@ -2,6 +2,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+import xlwt
 
 from epiloom import InputError, simulate
 from epiloom.engines.plan import plan, plan_design
@@ -52,6 +53,16 @@ def test_of_a_very_wide_sheet_the_named_and_wordy_columns_are_kept(tmp_path):
 def test_a_workbook_gives_the_same(tmp_path):
     pd.DataFrame(CLEAN).astype({"age": float}).to_excel(tmp_path / "s.xlsx", index=False, startrow=2)
     assert read_sheet(tmp_path / "s.xlsx").columns == CLEAN
+
+
+def test_excels_old_binary_format_gives_the_same(tmp_path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("samples")
+    for column, (name, cells) in enumerate((CLEAN | {"age": [0.5, 40, None]}).items()):
+        for row, cell in enumerate([name, *cells]):
+            sheet.write(row, column, cell)
+    book.save(tmp_path / "s.xls")
+    assert read_sheet(tmp_path / "s.xls").columns == CLEAN
 
 
 def test_a_workbook_with_a_cell_far_out_is_refused(tmp_path, monkeypatch):
