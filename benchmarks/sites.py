@@ -126,6 +126,7 @@ For sequencing, beta-binomial reads were simulated about the levels of {CPGS:,} 
 to 30 reads. DSS controls no error rate for regions, so each method's ranked calls were cut where 5% were truly false.
 DSS was run with smoothing, ranked by `areaStat`, and given the best of the thresholds {THRESHOLDS} in each row. The
 last two columns are what a user of `sites` gets, who does not know the truth.
+Two choices in the method, the scale of a window's mean and how windows are combined, were made on these studies.
 
 {markdown(counts)}
 """,

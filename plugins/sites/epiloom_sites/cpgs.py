@@ -44,7 +44,7 @@ def learn(rows: Arrays, null: Arrays, luck: float, published: bool) -> Arrays:
     `ranks` and `quantiles` are as many of its sorted p-values as a QQ plot can tell apart.
     """
     count, contrasts = rows["score"].shape
-    learned = {}
+    learned: Arrays = {}
     for i in range(contrasts):
         if published:
             prior = testing.published_prior(testing.column(rows, i))
@@ -53,7 +53,7 @@ def learn(rows: Arrays, null: Arrays, luck: float, published: bool) -> Arrays:
         shares = np.zeros(len(shuffles.LEVELS))
         if null:
             theirs = testing.column({name: null[name] for name in (*KEPT, "shuffle")}, i)
-            floor = luck / max(np.count_nonzero(np.isfinite(rows["score"][:, i])), 1)
+            floor = luck / (np.count_nonzero(np.isfinite(rows["score"][:, i])) or 1)
             p = t_test(*testing.calibrated(theirs, prior)[:2])
             shares = shuffles.null_shares(p, theirs["shuffle"], null["tests"][..., i].sum(axis=0), floor)
         p = np.empty(count)

@@ -54,9 +54,14 @@ class Basis:
     estimators: tuple[Array, ...] = ()  # for each contrast, each sample's part in its estimate
 
     def residual(self, values: Array) -> Array:
-        values = values - self.level * self.strata.each(self.strata(self.level * values))
-        if len(self.shared):
-            values -= values @ self.shared.T @ self.shared
+        shared = self.shared
+        if len(self.level) == 1 and self.strata.codes is None:  # one product is much faster than several passes
+            shared = np.vstack([self.level, shared])
+        else:
+            values = values - self.level * self.strata.each(self.strata(self.level * values))
+        if len(shared):
+            fitted = values @ shared.T @ shared
+            values = np.subtract(values, fitted, out=fitted)
         for column in self.own:
             values -= column * _dot(column, values)
         return values
@@ -188,7 +193,7 @@ class Model:
         """The fields from `variance` to `weighted_ratio`."""
         squares = (residual if self.subjects is None else self.subjects(units.direction * residual)) ** 2
         df = units.free.sum(axis=1, keepdims=True)
-        variance = squares.sum(axis=1, keepdims=True) / df
+        variance = _dot(np.ones((1, squares.shape[1])), squares) / df
 
         def ratio(tilt: Array) -> Array:
             return np.where(variance > TINY**2, _dot(tilt, squares) / _dot(tilt, units.free) / variance, 1)
@@ -214,4 +219,5 @@ def within_subjects(design: Design) -> bool:
 
 
 def _dot(a: Array, b: Array) -> Array:
-    return np.einsum("...i,...i->...", a, b)[..., None]
+    """Of each row of `a` with its row of `b`, as a column."""
+    return b @ a.T if len(a) == 1 else np.einsum("...i,...i->...", a, b)[..., None]

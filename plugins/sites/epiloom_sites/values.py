@@ -96,7 +96,8 @@ def normal_scores(values: Values, design: Design) -> Values:
     basis = np.linalg.qr(design.nuisance)[0]
     y = np.where(absent, 0, values.y)
     y -= y @ basis @ basis.T
-    y = y.round(9)  # so that rounding errors break no tie
+    y *= 1e9
+    np.rint(y, out=y)  # so that rounding errors break no tie
     y[absent] = np.inf
     _rank(y, np.argsort(y, axis=1), ndtri((np.arange(QUANTILES) + 0.5) / QUANTILES))
     return Values(y, None, values.level)

@@ -113,7 +113,7 @@ def _without_sex_chromosomes(cohort: Cohort, samples: pd.DataFrame, present: boo
 def _unmodelled(r_squared: pd.DataFrame, shares: Array, design: Design) -> list[str]:
     """Columns outside the design that explain a large component, well beyond what chance gives at this size."""
     roles = design.roles
-    outside = r_squared.drop(index=[roles.phenotype, roles.subject, *roles.covariates, *roles.batch], errors="ignore")
+    outside = r_squared.drop(index=[roles.phenotype, roles.subject, *roles.adjusted], errors="ignore")
     large = outside.loc[:, shares >= 0.05].fillna(0)
     return [
         f"Column '{name}' explains {row.max():.0%} of {row.idxmax()} but is not in the design. "

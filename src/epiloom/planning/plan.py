@@ -105,8 +105,8 @@ def draft_plan(
 
 def close_plan(draft: Draft, jobs: list[Job], digest: str) -> RunPlan:
     settings, kinds = draft.settings, {job.kind for job in jobs}
-    if (settings.regions or settings.within) and "region-test" not in kinds:
-        draft.warnings.append("--regions and --within apply to region tests, and none was chosen.")
+    if (settings.regions or settings.within) and not any(job.needs.regions for job in jobs):
+        draft.warnings.append("--regions and --within are ignored: no chosen engine tests regions that it is given.")
     if not draft.signals and (lacking := [job.name for job in jobs if job.needs.signals]):
         why = "needs an array's raw signals, which betas and read counts lack. Give IDAT files, or leave it out."
         raise InputError(*(f"Engine {name} {why}" for name in lacking))

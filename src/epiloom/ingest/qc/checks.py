@@ -169,7 +169,7 @@ def check_samples(
     for first, *others in copies(beta, design):
         table.loc[[first, *others], "duplicate_of"] = [names[others[0]], *[names[first]] * len(others)]
         repeated[others] = True
-        conflicting[[first, *others]] = (design.phenotype[others] != design.phenotype[first]).any()
+        conflicting[[first, *others]] = (design.main[others] != design.main[first]).any()
     exclusions = raw_exclusions | {
         "too few values": 1 - missing <= np.median(1 - missing) * (0.1 if counts else 0.5),
         "identical to a sample with another phenotype": conflicting,
