@@ -64,7 +64,7 @@ def test_the_scores_are_the_prototypes_without_the_guards_against_shifts_and_out
 @pytest.mark.parametrize("shift", [-0.1, 0.1])
 def test_a_shift_makes_no_wrong_call(data, found, shift):
     patients, controls = outcomes(data, nanopore.scored(found.model, data.sites, (data.beta + shift).clip(0, 1)))
-    assert patients["right"] >= 8 and patients["wrong"] == controls["wrong"] == 0 and controls["negative"] >= 18
+    assert patients["right"] >= 9 and patients["wrong"] == controls["wrong"] == 0 and controls["negative"] >= 18
 
 
 def test_ten_reads_give_answers(data, tmp_path):

@@ -13,7 +13,7 @@ from epiloom_episignatures.shift import global_shift
 # Each is a least score and a greatest p. A match is closer to a patient than to a control, and beyond chance.
 MATCH, PARTIAL, POSSIBLE = (0.5, 0.001), (0.3, 0.005), (0.5, 0.05)
 WEAK_MATCH = 0.0001  # the greatest p for a score that is clearly below a typical patient's
-CHANCES = 5  # imprecise signatures for which a match's p is low enough
+CHANCES = 10  # imprecise signatures at the depth of the samples on which a match's p was chosen
 MAX_NOISE = 2
 MIN_FOR_SCATTER = 10  # signatures
 MAX_SHIFT = 0.2

@@ -111,7 +111,7 @@ def _refuse(table: pd.DataFrame, faulty: pd.Series, column: str, fault: str, sou
 
 def _text(cells: pd.Series) -> pd.Series:
     """A column of names arrives as numbers if they all look like one."""
-    return cells.astype(str).str.strip().str.removesuffix(".0")
+    return cells.astype(str).str.replace("[\\s\N{NO-BREAK SPACE}]+", " ", regex=True).str.strip().str.removesuffix(".0")
 
 
 def _keys(table: pd.DataFrame, genome: str, source: str) -> Array:
