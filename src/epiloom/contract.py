@@ -89,6 +89,7 @@ class Needs(BaseModel):
     large_tables: list[str] = []
     public: list[str] = []  # names from `Engine.public` to open, beside those that the options choose
     # An array, such as "HM450". If the data has no probe names, files["positions"] is its probes' `probe chrom pos`.
+    # With "any" it is there only if --manifest was given, and nothing is downloaded.
     positions: str | None = None
     columns: list[str] = []  # covariate: the columns that it may give the design
     last: bool = False  # covariate: it runs after the others, and their columns are in its design
