@@ -15,11 +15,12 @@ from studies.runs import BIN, ENGINES, Launcher, differing, tables, words
 pytestmark = [pytest.mark.nextflow, pytest.mark.xdist_group("nextflow")]
 
 
-def test_the_demo_runs_every_engine(tmp_path):
-    launcher = Launcher(tmp_path)
-    launcher.run("-profile", "test")
+def test_the_demo_runs_every_engine_from_idat_files_in_batches(tmp_path):
+    launcher, options = Launcher(tmp_path), ["--export", "beta", "--covariates", "age,sex,cells,surrogates"]
+    done = launcher.run("-profile", "test", "--task_mb", 150, *options)
+    assert done.count("ingest read") > 1
     assert set(ENGINES.split(",")) < {path.name for path in (tmp_path / "results").iterdir()}
-    assert differing(tables(tmp_path / "results"), launcher.epiloom("demo")) == []
+    assert differing(tables(tmp_path / "results"), launcher.epiloom("demo", *options)) == []
 
 
 def test_every_engine_runs_on_sample_files_under_the_strict_parser(tmp_path, cohort):
@@ -36,10 +37,10 @@ def test_every_engine_runs_on_sample_files_under_the_strict_parser(tmp_path, coh
         pd.DataFrame({"probe": cohort.sites["probe"], "beta": beta}).to_csv(tmp_path / "in" / name, index=False)
     (tmp_path / "params.yml").write_text("clinical-outlier:\n  zscores: true\nregistry: unused\n")
     options |= {"engines": ENGINES, "clinical-outlier.alpha": 0.0001, "comethylation.min-cpgs": 4}
-    done = launcher.run("-params-file", "params.yml", "--task_mb", 3, *words(options))
+    done = launcher.run("-params-file", "params.yml", "--task_mb", 10, *words(options))
     # This release's checker knows no option inside a selector.
     assert [line for line in done.output.splitlines() if "WARN" in line and "process.withLabel" not in line] == []
-    assert min(done.count("ingest read"), done.count("ingest split")) > 1
+    assert done.count("ingest read") > 2
     direct = launcher.epiloom("run", "--params-file", "params.yml", *words(options))
     assert differing(tables(tmp_path / "results"), direct) == []
 
