@@ -118,6 +118,11 @@ def test_a_clean_run_raises_no_warning(tmp_path):
     assert write_report(tmp_path, [result("a", regions())])[1] == ["a: Summary of a."]
 
 
+def test_a_run_without_engines_says_so(tmp_path):
+    out, _ = write_report(tmp_path, [])
+    assert "No engine ran." in page(out) and not (out / "tracks").exists()
+
+
 def test_methods_say_how_the_regions_came_about(tmp_path):
     found, _ = write_report(tmp_path / "1", [result("a", regions())])
     given, _ = write_report(tmp_path / "2", [result("a", regions())], regions="some/panel.bed")
