@@ -63,7 +63,8 @@ def report(rows: Tables, model: Model, design: Design, options: ScreenOptions) -
             )
 
     count = {result: int((samples["result"] == result).sum()) for result in RESULTS}
-    summary = f"Of {len(samples):,} samples: " + ", ".join(f"{n:,} {result}" for result, n in count.items()) + "."
+    counts = ", ".join(f"{n:,} {result}" for result, n in count.items())
+    summary = f"Of {len(samples):,} sample{'s' * (len(samples) != 1)}: {counts}."
     if missed:
         summary += f" {len(missed)} run control(s) failed."
     return Result(summary, _methods(reference, model, options), warnings, sections, tables)
