@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo dev test lint generated lock bench images push
+.PHONY: demo dev test lint generated figures lock bench images push
 
 demo: .venv/.installed
 	$(BIN)/epiloom demo --outdir results
@@ -22,6 +22,9 @@ generated: dev
 	$(BIN)/python -m epiloom.cli.launch > nextflow_schema.json
 	$(BIN)/epiloom galaxy galaxy
 	$(BIN)/python docs/options.py
+
+figures: dev
+	$(BIN)/python -m docs.figures
 
 lock:
 	uv pip compile -q --upgrade pyproject.toml --extra dev --universal --python-version 3.15 --no-header --no-annotate -o requirements.lock

@@ -3,13 +3,9 @@
 Blocks marked `bash` need Nextflow, images or a cloud, and are left to tests/pipeline.
 """
 
-import os
 import re
 import runpy
-import shlex
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
@@ -17,6 +13,7 @@ import pytest
 
 from epiloom import simulate
 from epiloom.cli.demo import write_demo
+from studies.manual import run_page
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -36,20 +33,7 @@ def inputs(tmp_path_factory):
 
 @each_page
 def test_its_commands_and_code_run(page, inputs, tmp_path):
-    folder = shutil.copytree(inputs, tmp_path / "here")
-    env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "PYTHONPATH": str(tmp_path)}
-    # A plugin is installed aside, not into the environment that the other tests share.
-    aside = f"pip install --no-index --no-build-isolation --target {shlex.quote(str(tmp_path))}"
-    code = {"sh": "", "python": ""}
-    for language, block in re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE):
-        if named := re.match(r"# (\S+\.\w+)\n", block):
-            (folder / named[1]).parent.mkdir(exist_ok=True)
-            (folder / named[1]).write_text(block)
-        elif language in code:
-            code[language] += block.replace("pip install", aside)
-    for command in ["bash", "-ec", code["sh"]], [sys.executable, "-c", code["python"]]:
-        done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
+    run_page(page, shutil.copytree(inputs, tmp_path / "here"), site=tmp_path)
 
 
 @each_page
@@ -62,3 +46,8 @@ def test_its_links_and_option_tables_are_current(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings], (path, anchor)
+
+
+def test_the_readme_leads_to_every_page():
+    linked = set(re.findall(r"\]\(([^)#]*)", PAGES[0].read_text()))
+    assert not {str(page.relative_to(ROOT)) for page in PAGES[1:]} - linked
