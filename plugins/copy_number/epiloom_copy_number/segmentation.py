@@ -27,7 +27,7 @@ class Noise:
 
     def at(self, length: Array | int) -> Array:
         """Widened for short stretches, since the mean of a few probes keeps their heavy tails."""
-        return np.interp(length, self.lengths, self.scales) * (1 + 3 / length)
+        return np.interp(length, self.lengths, self.scales) * (1 + 3 / np.asarray(length))
 
 
 def weigh(key: Array, ratio: Array, weight: Array) -> tuple[Array, Array, float]:

@@ -25,7 +25,8 @@ def medians(values: Array, axis: int) -> Array:
     if not values.shape[axis]:
         return np.full(np.delete(values.shape, axis), np.nan)
     ordered, count = np.sort(values, axis=axis), np.isfinite(values).sum(axis=axis, keepdims=True)
-    return sum(np.take_along_axis(ordered, middle, axis) for middle in ((count - 1) // 2, count // 2)).squeeze(axis) / 2
+    low, high = (np.take_along_axis(ordered, middle, axis) for middle in ((count - 1) // 2, count // 2))
+    return (low + high).squeeze(axis) / 2
 
 
 def by_chromosome(keys: Array) -> list[slice]:

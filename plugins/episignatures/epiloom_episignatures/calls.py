@@ -68,7 +68,7 @@ def assess(reference: Reference, beta: Array, depth: Array | None = None) -> Fin
         )
         return unassessed(reference, reason, shift=shift)
     residual[measured] = (residual[measured] - line) / slope  # what flattens all values flattens a signature too
-    fits = {int(each): fit_signature(reference, each, measured, extra) for each in np.flatnonzero(usable)}
+    fits = {each: fit_signature(reference, each, measured, extra) for each in np.flatnonzero(usable).tolist()}
     return _decide(reference, fits, residual[:size], n_probes, shift)
 
 
@@ -80,7 +80,7 @@ def _is_match(scores: Scores, best: int, scatter: float) -> bool:
     """A disorder that is not listed often resembles one that is: weakly, among others, or in the wrong pattern."""
     # Noise can lift only an imprecise signature to a match's score. Shallow reads make more of them, each another
     # chance of a false match, and then p must be smaller.
-    imprecise = np.count_nonzero(scores.se * stdtrit(scores.df, 1 - MATCH[1]) > MATCH[0])
+    imprecise = int(np.sum(scores.se * stdtrit(scores.df, 1 - MATCH[1]) > MATCH[0]))
     below_typical = scores.score[best] + scores.reach[best] < 1
     weak = scores.p[best] >= (WEAK_MATCH if below_typical else MATCH[1] * CHANCES / max(imprecise, CHANCES))
     among_others = scores.t[best] < 2 * scatter
@@ -121,7 +121,7 @@ def _decide(reference: Reference, fits: dict[int, Fit], residual: Array, n_probe
     if positive:
         result, reason = "positive", f"Matches the {names[best]} signature, with a score of {scores.score[best]:.2f}."
     elif rivals.any():
-        result, reason = "inconclusive", f"More than one signature fits: {', '.join([names[best], *names[rivals]])}."
+        result, reason = "inconclusive", f"More than one signature fits: {', '.join(names[is_best | rivals])}."
     elif best is not None:
         result = "inconclusive"
         reason = f"Resembles the {names[best]} signature, with a score of {scores.score[best]:.2f}, short of a match."

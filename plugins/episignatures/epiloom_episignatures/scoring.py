@@ -93,7 +93,7 @@ def held_out(values: Array, panel: Panel) -> tuple[Array, Array]:
     """Each control's scores and mean squared residuals against the other controls, as controls by signatures."""
     count = values.shape[1]
     scores, misfits = np.full((2, count, len(panel.names)), np.nan)
-    for signature in np.flatnonzero(assessable(panel, np.ones(len(panel.effect), bool))):
+    for signature in np.flatnonzero(assessable(panel, np.ones(len(panel.effect), bool))).tolist():
         rows = np.flatnonzero(panel.selected[:, signature])
         effect, others = panel.effect[rows, signature], _other_disorders(panel, signature, rows)
         centred = values[rows].T - values[rows].mean(axis=1)
