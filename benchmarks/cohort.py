@@ -59,6 +59,7 @@ def false_calls() -> pd.DataFrame:
                 called = np.array([studies.calls(block, each) for each in designs])
                 rates.append([(called & ~true).sum(axis=1) / called.sum(axis=1).clip(1), called[:, true].mean(axis=1)])
             shown = [f"{false:.2f} ({power:.2f})" for false, power in np.mean(rates, axis=0).T]
+            shown[1] = "none" if options.get("size") == 0 else shown[1]
             rows.append([n, runs, name, *shown])
     return pd.DataFrame(
         rows, columns=["Samples", "Runs", "Study", "Unadjusted", "True batch", "Default", "sva's method"]
@@ -143,7 +144,8 @@ method was tuned on other draws of this simulation.
 
 {markdown(false_calls())}
 
-The calibration grid with surrogate variables in the design, on 3,000 probes of real blood (GSE42861):
+The calibration grid with surrogate variables in the design, on 3,000 probes of real blood (GSE42861). A cell
+holds if its rates are within sampling error of the limits.
 
 {markdown(pd.concat(map(calibration, ["remedy", "sites"])))}
 

@@ -47,7 +47,7 @@ def _published(files: Tables) -> pd.DataFrame:
     """The chosen clocks' files, as a user would write them in one table."""
     tables = []
     for name in filter(files.__contains__, CLOCKS):
-        own = files[name].set_axis(["probe", "weight"], axis="columns")
+        own = files[name].iloc[:, :2].set_axis(["probe", "weight"], axis="columns")
         intercept = pd.DataFrame({"probe": ["intercept"], "weight": [CLOCKS[name].intercept]})
         own = pd.concat([own[own["probe"] != "intercept"], intercept])
         tables.append(own.assign(clock=name, transform=CLOCKS[name].transform))

@@ -72,6 +72,6 @@ def score_sets(genes: pd.DataFrame, pairs: pd.DataFrame, least: int, most: int) 
         "expected": np.bincount(code, chance[row], len(names)),
         "p": p,
         "q": benjamini_hochberg(p),
-        "genes": [";".join(islice(symbols, each)) or None for each in count],
+        "genes": [";".join(islice(symbols, each)) or None for each in count.tolist()],
     }
     return pd.DataFrame(sets).astype(TYPES).sort_values("p", kind="stable")
