@@ -11,7 +11,7 @@ from epiloom import Engine, InputError, Needs, Options, PublicFile, TableFile
 from epiloom.cli.main import main
 from epiloom.engines import plugins
 from epiloom.engines.files import addresses, open_files
-from epiloom.readers import arrays
+from epiloom.readers import arrays, downloads
 
 TEXT = b"probe,weight\ncg01,0.5\n"
 
@@ -96,6 +96,7 @@ def test_fetch_fills_a_mirror_and_names_what_it_lacks(site, tmp_path, monkeypatc
     *names, last = "hg38.cpgIslandExt.txt.gz", *(url.rpartition("/")[2] for url in urls)
     for name in names:
         (site.served / name).write_bytes(TEXT)
+    monkeypatch.setitem(downloads.CHECKSUMS, last, hashlib.sha256(TEXT).hexdigest())  # it is a stand-in
     command = ["fetch", str(tmp_path / "mirror"), "toy", "epic", "--genome", "GRCh38"]
 
     first = CliRunner().invoke(main, command)
