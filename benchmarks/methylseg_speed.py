@@ -46,7 +46,7 @@ def main():
         options = {"input": folder / "samples.csv", "genome": "hg38", "engines": "methylseg", "outdir": folder / "ours"}
         for method in "calibrated", "published":
             ours = cpu_seconds(lambda method=method: epiloom.run(**options, methylseg={"method": method}))
-            rows.append([f"`{method}`", theirs, ours, round(theirs / ours), 100])
+            rows.append([f"`{method}`", theirs, ours, round(theirs / ours)])
     publish(
         "methylseg_speed",
         f"""
@@ -55,7 +55,7 @@ def main():
 CPU time from a gzipped file to BED, imports aside, on one simulated chromosome of {CPGS:,} CpGs. Epiloom's time
 includes QC and the report.
 
-{markdown(pd.DataFrame(rows, columns=["Method", "methylseg 1.0.0 (s)", "Epiloom (s)", "Ratio", "Target"]))}
+{markdown(pd.DataFrame(rows, columns=["Method", "methylseg 1.0.0 (s)", "Epiloom (s)", "Ratio"]))}
 """,
     )
 
