@@ -17,7 +17,7 @@ pytestmark = [pytest.mark.nextflow, pytest.mark.xdist_group("nextflow")]
 
 def test_the_demo_runs_every_engine_from_idat_files_in_batches(tmp_path):
     launcher, options = Launcher(tmp_path), ["--export", "beta", "--covariates", "age,sex,cells,surrogates"]
-    done = launcher.run("-profile", "test", "--task_mb", 150, *options)
+    done = launcher.run("-profile", "test", "--task_mb", 200, *options)
     assert done.count("ingest read") > 1
     assert set(ENGINES.split(",")) < {path.name for path in (tmp_path / "results").iterdir()}
     assert differing(tables(tmp_path / "results"), launcher.epiloom("demo", *options)) == []
