@@ -26,13 +26,12 @@ def main():
         bare, one = map(min, zip(*[(bare_read(path, tabs=True), run(options)) for _ in range(2)], strict=True))
     cohort = run(inputs.sequenced(CPGS, SAMPLES) | {"engines": "remedy,comethdmr,mmcmcbayes"})
     rows = [
-        ["One genome to BED with `methylseg`", one.wall, one.wall / bare.wall, one.gigabytes, "4 times, 1 GB"],
+        ["One genome to BED with `methylseg`", one.wall, one.wall / bare.wall, one.gigabytes],
         [
             f"{SAMPLES} through the three region engines",
             cohort.wall,
             cohort.wall / bare.wall / SAMPLES,
             cohort.gigabytes,
-            "",
         ],
     ]
     publish(
@@ -42,7 +41,7 @@ def main():
 
 Simulated MethylDackel files of {CPGS:,} CpGs at 30x, through `epiloom run`. A bare read of one takes {bare.wall:.1f} s.
 
-{markdown(pd.DataFrame(rows, columns=["Run", "Seconds", "Times a bare read of its files", "Peak GB", "Target"]))}
+{markdown(pd.DataFrame(rows, columns=["Run", "Seconds", "Times a bare read of its files", "Peak GB"]))}
 """,
     )
 

@@ -2,10 +2,14 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from epiloom import simulate
+from epiloom.engines import plugins
+from epiloom.planning.params import snake
+from epiloom.runtime.examples import example
 from studies.common import ROOT
 
 CACHE = ROOT / ".cache" / "benchmarks"
@@ -23,11 +27,22 @@ def array(n_cpgs, n_samples, per_sample=False):
     """Gzipped CSV of betas to five decimals, with 0.1% missing and 30% cases. As on an array, in no order."""
 
     def write(folder):
-        cohort = simulate.cohort(n_cpgs, n_samples, seed=11, cases=0.3, domains=True, imprinted=True)
+        cohort = example(n_cpgs, n_samples, seed=11, cases=0.3, domains=True, imprinted=True)
         rows = np.random.default_rng(11).permutation(len(cohort.sites))
         return replace(cohort, sites=cohort.sites.iloc[rows], beta=cohort.beta[rows]).write(folder, per_sample)
 
     return kept(f"{'files' if per_sample else 'array'}_{n_cpgs}_{n_samples}", write)
+
+
+def tables(options, chosen):
+    """The options that give the chosen engines the simulated tables that `array` wrote."""
+    names = [name for key in ("engines", "covariates") for name in chosen.get(key, "").split(",")]
+    return {
+        f"{snake(name)}.{option}": str(path)
+        for name in set(names) & plugins.installed().keys()
+        for option in plugins.load(name).engine.options.model_fields
+        if (path := Path(options["input"]).with_name(f"{option}.tsv")).exists()
+    }
 
 
 def sequenced(n_cpgs, n_samples):

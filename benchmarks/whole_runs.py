@@ -3,6 +3,7 @@
 import os
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -10,10 +11,11 @@ import pandas as pd
 
 from benchmarks import inputs
 from studies.common import bare_read, cost, markdown, publish
-from studies.runs import BIN, ENGINES, words
+from studies.runs import BIN, Launcher, words
 
-TARGETS = {"comethdmr": 5, "remedy": 5, "mmcmcbayes": 12, "clinical-outlier": 12, "methylseg": "", ENGINES: ""}
-REPEATS = 3
+ALONE = ["sites", "comethdmr", "remedy", "mmcmcbayes", "clinical-outlier", "episignatures", "methylseg"]
+COHORT = {"engines": "sites,remedy,comethdmr,mmcmcbayes,clocks,enrichment", "covariates": "age,sex,cells,surrogates"}
+REPEATS = 2
 
 
 def run(options, outdir=None, **how):
@@ -25,29 +27,30 @@ def best(work, repeats=REPEATS):
     return min(work() for _ in range(repeats))
 
 
-def label(engines):
-    return "all five" if engines == ENGINES else f"`{engines}`"
-
-
 def one_array():
     options, rows = inputs.array(485_000, 110), []
-    for engines, target in TARGETS.items():
+    for name, own in ({f"`{name}`": {"engines": name} for name in ALONE} | {"Every cohort engine": COHORT}).items():
+        given = options | inputs.tables(options, own) | own
         # In turns, so that a change in the machine's speed reaches both.
-        pairs = [(bare_read(options["matrix"]), run(options | {"engines": engines})) for _ in range(REPEATS)]
+        pairs = [(bare_read(options["matrix"]), run(given)) for _ in range(REPEATS)]
         bare, ours = map(min, zip(*pairs, strict=True))
-        rows.append([label(engines), bare.wall, ours.wall, ours.wall / bare.wall, target, ours.gigabytes])
-    return pd.DataFrame(rows, columns=["Engine", "Bare read (s)", "Run (s)", "Ratio", "Target", "Peak GB"])
+        rows.append([name, bare.wall, ours.wall, ours.wall / bare.wall, ours.gigabytes])
+    return pd.DataFrame(rows, columns=["Engine", "Bare read (s)", "Run (s)", "Ratio", "Peak GB"])
 
 
-def ten_times():
+def interfaces(folder):
+    """`sites` on a small study and on a whole array. Nextflow calls the executables in bin/."""
     rows = []
-    for engine in ENGINES.split(","):
-        base = best(partial(run, inputs.array(485_000, 110) | {"engines": engine}), 2)
-        larger = [run(inputs.array(*size) | {"engines": engine}) for size in [(485_000, 1100), (5_000_000, 110)]]
-        rows.append([label(engine), *(value for each in larger for value in (each.wall / base.wall, each.gigabytes))])
-    return pd.DataFrame(
-        rows, columns=["Engine", "Growth, 1,100 samples", "Peak GB", "Growth, 5 million CpGs", "Peak GB"]
-    )
+    for size in (5000, 24), (485_000, 110):
+        options = inputs.array(*size) | {"engines": "sites"}
+        in_python = f"import epiloom; epiloom.run(**{options}, outdir={str(folder / 'api')!r})"
+        (launched := folder / f"nextflow{size[0]}").mkdir()
+        (launched / "raw.config").write_text("trace.raw = true\n")
+        start, done = time.perf_counter(), Launcher(launched).run("-c", "raw.config", *words(options))
+        nextflow, tasks = time.perf_counter() - start, sum(float(task["realtime"]) for task in done.tasks) / 1e3
+        command, python = best(partial(run, options)), best(partial(cost, sys.executable, "-c", in_python))
+        rows.append(["{:,} CpGs by {}".format(*size), command.wall, python.wall, tasks, nextflow])
+    return pd.DataFrame(rows, columns=["Seconds", "`epiloom run`", "`epiloom.run`", "The tasks in `bin/`", "Nextflow"])
 
 
 def clinic(folder):
@@ -63,39 +66,42 @@ def clinic(folder):
 
 
 def small_things(folder):
-    small, demo = inputs.array(5000, 24) | {"engines": "remedy"}, [BIN / "epiloom", "demo", "--outdir", folder / "demo"]
-    in_python = f"import epiloom; epiloom.run(**{small}, outdir={str(folder / 'api')!r})"
-    first = {"env": os.environ | {"NUMBA_CACHE_DIR": str(folder / "kernels")}}
+    small, demo = inputs.array(5000, 24) | {"engines": "sites"}, [BIN / "epiloom", "demo", "--outdir", folder / "demo"]
+
+    def first(name):
+        return {"env": os.environ | {"NUMBA_CACHE_DIR": str(folder / name)}}
+
     return {
         "`epiloom --help`": best(partial(cost, BIN / "epiloom", "--help")),
         "A rejected sheet": best(partial(run, small | {"phenotype": "absent"}, status=2)),
-        "`remedy` on 5,000 CpGs by 24 samples": best(partial(run, small)),
-        "The same through `epiloom.run`": best(partial(cost, sys.executable, "-c", in_python)),
+        "`sites` on 5,000 CpGs by 24 samples": best(partial(run, small)),
+        "The same on a new installation, which compiles its kernels": run(small, **first("one")),
         "`epiloom demo`": best(partial(cost, *demo)),
-        "`epiloom demo` on a new installation, which compiles the kernels": cost(*demo, **first),
+        "`epiloom demo` on a new installation, with every engine": cost(*demo, **first("all")),
     }
 
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        others = small_things(Path(folder)) | clinic(Path(folder))
+        others, ways = small_things(Path(folder)) | clinic(Path(folder)), interfaces(Path(folder))
     rows = [[name, each.wall, each.gigabytes] for name, each in others.items()]
     publish(
         "whole_runs",
         f"""
 ## Whole runs
 
-485,000 simulated CpGs by 110 samples with 0.1% missing, from gzipped CSV to report with `epiloom run`, adjusted for age
-and sex. Times are the best of {REPEATS}. `clinical-outlier` builds a reference from 77 controls, and writes a page for
-them and for 33 patients. The target for memory is 1.5 GB.
+The input is 485,000 simulated CpGs by 110 samples, with 0.1% missing. Each run goes from gzipped CSV to report with
+`epiloom run`, adjusted for age and sex. Times are the best of {REPEATS}. A screen builds a reference from 77 controls, and
+writes a page for them and for 33 patients. "Every cohort engine" is the four region tests, `clocks` and `enrichment`,
+adjusted for `cells` and `surrogates` too.
 
 {markdown(one_array())}
 
-At ten times the size, the targets are at most 12 times the time and 4 GB. One run of each:
+This is the same job, `sites`, through each interface:
 
-{markdown(ten_times())}
+{markdown(ways)}
 
-Small runs are mostly start-up. The target for the 850K reference is 3 GB.
+Small runs are mostly start-up.
 
 {markdown(pd.DataFrame(rows, columns=["Run", "Seconds", "Peak GB"]))}
 """,
