@@ -118,7 +118,10 @@ def added_cost(repeats: int = 2) -> pd.DataFrame:
             "clocks.clocks": f"{scratch}/clocks.tsv",
             "enrichment.sets": f"{scratch}/sets.gmt",
         }
-        runs = {"`sites` and `remedy`": {"engines": "sites,remedy"}, "With all four": everything}
+        runs = {
+            "`sites` and `remedy`": {"engines": "sites,remedy"},
+            "With `cells`, `surrogates`, `clocks` and `enrichment` too": everything,
+        }
         seconds = {name: [] for name in runs}
         for _ in range(repeats):
             for name, own in runs.items():

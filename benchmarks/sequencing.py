@@ -34,7 +34,7 @@ call is false if it overlaps none of them. `comethdmr` does not test variance.
 
 {markdown(pd.DataFrame(engines, columns=HEADINGS))}
 
-`remedy`'s variance test alone, in the mean of those runs. Depth must cause no calls.
+This table averages `remedy`'s variance test over those runs, to show whether unequal depth alone causes calls.
 
 {markdown(pd.DataFrame(variances, columns=["Depth", "Calls", "False calls", "Null p below 0.05"]))}
 """,
