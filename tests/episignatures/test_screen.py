@@ -147,8 +147,10 @@ def test_a_reference_refuses_other_samples(cohort, trained, score):
         score(beta, run=Run(counts=True))
     with pytest.raises(InputError, match="newer Epiloom"):
         score(beta, model=replace(trained.model, version=2))
-    with pytest.raises(InputError, match="holds its signatures"):
-        score(beta, signatures="other.tsv")
+    signatures = cohort.tables["signatures"]
+    assert score(beta, signatures="same.tsv", files={"signatures": signatures}).record["result"] == "negative"
+    with pytest.raises(InputError, match="holds other signatures"):
+        score(beta, signatures="other.tsv", files={"signatures": signatures[1:]})
 
 
 def test_too_few_controls_are_refused(cohort):

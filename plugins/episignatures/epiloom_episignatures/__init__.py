@@ -1,6 +1,6 @@
 """episignatures: published syndrome signatures, scored against a laboratory's own controls."""
 
-from epiloom import Engine, InputError, Needs, hookimpl
+from epiloom import Engine, Needs, hookimpl
 from epiloom_episignatures.options import NAME, PUBLISHED, WORKBOOK, SignatureOptions
 lazy from epiloom import Arrays, Block, Design, Model, Result, Run, Sample, SampleResult, Tables
 lazy from epiloom.stats.screens import check_controls, check_reference, provenance
@@ -8,7 +8,7 @@ lazy from epiloom_episignatures.building import build_model, control_values, sur
 lazy from epiloom_episignatures.patient import screen_sample
 lazy from epiloom_episignatures.reference import FORMAT
 lazy from epiloom_episignatures.report import report
-lazy from epiloom_episignatures.tables import read_signatures
+lazy from epiloom_episignatures.tables import check_same, read_signatures
 
 MIN_CONTROLS = 10
 
@@ -32,8 +32,6 @@ def epiloom_plan(design: Design, options: SignatureOptions) -> Needs:
     provenance(design, options, Run())  # refuses a sheet of mixed tissues
     if not options.reference:
         check_controls(design, NAME, MIN_CONTROLS)
-    elif options.signatures:
-        raise InputError(f"A stored reference holds its signatures: leave out --{NAME}.signatures, or build a new one.")
     if options.signatures:
         return Needs(counts=True, positions="any")
     return Needs(counts=True, public=[] if options.reference else [PUBLISHED])
@@ -60,8 +58,11 @@ def epiloom_train(rows: Arrays, learned: Arrays, design: Design, options: Signat
 
 
 @hookimpl
-def epiloom_reopen(model: Model, design: Design, options: SignatureOptions, run: Run) -> Model:
-    check_reference(model, FORMAT, provenance(design, options, run), NAME)
+def epiloom_reopen(model: Model, design: Design, options: SignatureOptions, run: Run, files: Tables) -> Model:
+    samples = provenance(design, options, run)
+    check_reference(model, FORMAT, samples, NAME)
+    if options.signatures:
+        check_same(files, samples, model.meta["signatures"]["version"])
     return model
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,15 @@ def read_signatures(files: Tables, samples: Mapping[str, Any], named: bool) -> A
         table["pos"] = table["pos"].fillna(pd.Series(table["probe"].factorize()[0] + 1, table.index))
     table["site"] = table["probe"] if by_name else _keys(table, samples["genome"], source)
     return _matrices(table, source) | {"source": np.array(source)}
+
+
+def check_same(files: Tables, samples: Mapping[str, Any], version: str) -> None:
+    """Signatures that are given beside a stored reference must be those that it holds, placed by name or position."""
+    for named in (True, False):
+        with suppress(InputError):
+            if read_signatures(files, samples, named)["version"] == version:
+                return
+    raise InputError(f"The reference holds other signatures. Leave out --{NAME}.signatures, or build a new reference.")
 
 
 def _sheet_for_each(sheets: Tables, source: str) -> pd.DataFrame | None:
