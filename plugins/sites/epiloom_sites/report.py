@@ -20,7 +20,6 @@ HEADERS = {
     "probe": "CpG",
     "position": "Position",
     "gene": "Nearest gene",
-    "context": "Context",
     "island": "Island",
     "contrast": "Contrast",
     "effect": "Effect",
