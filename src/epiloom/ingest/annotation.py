@@ -32,7 +32,7 @@ def island_features(islands: pd.DataFrame) -> Tables:
 
 def annotate(regions: pd.DataFrame, features: Tables) -> pd.DataFrame:
     """Add the nearest gene, the distance to it, the genic context and the island relation; NA where unknown."""
-    chrom = pd.Categorical(regions["chrom"])
+    chrom = pd.Categorical(regions["chrom"]).remove_unused_categories()
     start, end = (_along(chrom.codes, regions[edge]) for edge in ("start", "end"))
     order = np.argsort(start)  # searching in order is several times faster
     start, end = start[order], end[order]
@@ -76,7 +76,8 @@ def _nearest(features: pd.DataFrame, chromosomes: pd.Index, start: Array, end: A
     own = pd.Categorical(features["chrom"])
     codes = chromosomes.get_indexer(own.categories)[own.codes]
     starts, ends = _along(codes, features["start"]), _along(codes, features["end"])
-    order = np.argsort(starts, kind="stable")
+    order = np.flatnonzero(codes >= 0)  # a block has few of the chromosomes
+    order = order[np.argsort(starts[order], kind="stable")]
     # Two features beyond all chromosomes give every region a neighbour on each side.
     rows = np.concatenate([[-1], order, [-1]])
     starts, ends = (np.concatenate([[-(2**60)], edge[order], [2**60]]) for edge in (starts, ends))
