@@ -1,43 +1,78 @@
-<tool id="epiloom_methylseg" name="Epiloom methylseg" version="0.2.0+galaxy0" profile="24.0">
+<tool id="epiloom_methylseg" name="Epiloom methylseg" version="0.3.0+galaxy0" profile="24.0">
     <description>segmenter for DNA methylation</description>
     <requirements>
-        <requirement type="package" version="0.2.0">epiloom</requirement>
+        <requirement type="package" version="0.3.0">epiloom</requirement>
     </requirements>
     <version_command>epiloom --version</version_command>
     <command detect_errors="exit_code"><![CDATA[
 #import re
-mkdir inputs && cp '$input' inputs/.sheet &&
-#for $file in $files or []
-ln -s '$file' 'inputs/${re.sub("[^A-Za-z0-9_.+-]", "_", $file.element_identifier)}' &&
+mkdir -p inputs/.options && cp '$input' inputs/.sheet &&
+#for $file in list($files or []) + list($idats or [])
+## Galaxy takes the ending off a collection's names.
+#set $link = re.sub(r"(_Grn|_Red)\Z", r"\1.idat", re.sub("[^A-Za-z0-9_.+-]", "_", $file.element_identifier))
+ln -s '$file' 'inputs/$link' &&
 #end for
-epiloom run --params-file '$options' --engines methylseg --input inputs/.sheet
---outdir results --threads "\${GALAXY_SLOTS:-1}"
 #if $matrix
---matrix '$matrix'
+ln -s '$matrix' inputs/.options/matrix &&
 #end if
 #if $cpg_sites
---cpg_sites '$cpg_sites'
+ln -s '$cpg_sites' inputs/.options/cpg_sites &&
 #end if
 #if $manifest
---manifest '$manifest'
+ln -s '$manifest' inputs/.options/manifest &&
+#end if
+#if $mask_file
+ln -s '$mask_file' inputs/.options/mask &&
+#end if
+#if $gtf
+ln -s '$gtf' inputs/.options/gtf &&
+#end if
+#if $islands
+ln -s '$islands' inputs/.options/islands &&
+#end if
+#if $regions
+ln -s '$regions' inputs/.options/regions &&
+#end if
+#if $within_file
+ln -s '$within_file' inputs/.options/within &&
+#end if
+#if $methylseg.model
+ln -s '$methylseg.model' inputs/.options/methylseg.model &&
+#end if
+EPILOOM_CONFINE=inputs epiloom run --params-file '$options' --input inputs/.sheet
+--engines methylseg --outdir results --threads "\${GALAXY_SLOTS:-1}"
+#if $matrix
+--matrix inputs/.options/matrix
+#end if
+#if $cpg_sites
+--cpg_sites inputs/.options/cpg_sites
+#end if
+#if $manifest
+--manifest inputs/.options/manifest
 #end if
 #if $mask
 --mask '$mask'
 #end if
+#if $mask_file
+--mask inputs/.options/mask
+#end if
 #if $gtf
---gtf '$gtf'
+--gtf inputs/.options/gtf
 #end if
 #if $islands
---islands '$islands'
+--islands inputs/.options/islands
 #end if
 #if $regions
---regions '$regions'
+--regions inputs/.options/regions
 #end if
 #if $within
 --within '$within'
 #end if
+#if $within_file
+--within inputs/.options/within
+#end if
 #if $methylseg.model
---methylseg.model '$methylseg.model'
+--methylseg.model inputs/.options/methylseg.model
 #end if
 && python -m zipfile -c results.zip results
     ]]></command>
@@ -45,7 +80,7 @@ epiloom run --params-file '$options' --engines methylseg --input inputs/.sheet
         <inputs name="options" filename="options.json"/>
     </configfiles>
     <inputs>
-        <param name="input" label="input" help="Sample sheet: `sample`, any phenotype columns, and `file` for per-sample data" type="data" format="data" optional="false"/>
+        <param name="input" label="input" help="Sample sheet: `sample`, any phenotype columns, and `file` for per-sample data; or Illumina&#39;s own" type="data" format="data" optional="false"/>
         <param name="genome" label="genome" help="Build of the positions, such as hg19 or hg38" type="text" value="" optional="false">
             <sanitizer sanitize="false"/>
         </param>
@@ -64,7 +99,10 @@ epiloom run --params-file '$options' --engines methylseg --input inputs/.sheet
         <param name="categorical" label="categorical" help="Other columns whose numbers are labels" type="text" value="" optional="true">
             <sanitizer sanitize="false"/>
         </param>
-        <param name="subject" label="subject" help="Column that ties samples together: pairs, twins, visits" type="text" value="" optional="true">
+        <param name="subject" label="subject" help="Column that ties samples together: pairs, twins, visits. `none` if they are independent" type="text" value="" optional="true">
+            <sanitizer sanitize="false"/>
+        </param>
+        <param name="interaction" label="interaction" help="Test whether the phenotype&#39;s effect depends on this column, in place of the effect itself" type="text" value="" optional="true">
             <sanitizer sanitize="false"/>
         </param>
         <param name="matrix" label="matrix" help="CpGs by samples, when there are no per-sample files" type="data" format="data" optional="true"/>
@@ -73,34 +111,58 @@ epiloom run --params-file '$options' --engines methylseg --input inputs/.sheet
             <option value="m">m</option>
             <option value="percent">percent</option>
         </param>
-        <param name="detection_p" label="detection_p" help="A value is missing if the matrix gives it a larger detection p-value" type="float" value="0.01" optional="false"/>
+        <param name="detection_p" label="detection_p" help="A value with a larger detection p-value is missing; by default 0.05 for IDAT files, and 0.01 for a matrix" type="float" value="" optional="true"/>
         <param name="format" label="format" help="Layout of the per-sample files, such as bismark-cov; by default told from their rows" type="text" value="" optional="true">
             <sanitizer sanitize="false"/>
         </param>
         <param name="min_coverage" label="min_coverage" help="Reads that a sequenced CpG needs in a sample to count in region tests and references" type="integer" value="5" optional="false"/>
-        <param name="cpg_sites" label="cpg_sites" help="BED file of the genome&#39;s CpGs: pairs the strands of files that name none, and drops other cytosines" type="data" format="data" optional="true"/>
+        <param name="context" label="context" help="The cytosines to take from per-sample files; CHG and CHH are for plants" type="select" optional="false">
+            <option value="CG" selected="true">CG</option>
+            <option value="CHG">CHG</option>
+            <option value="CHH">CHH</option>
+        </param>
+        <param name="cpg_sites" label="cpg_sites" help="The genome&#39;s CpGs, as BED or wgbstools&#39; index: pairs the strands of files that name none, and drops other cytosines" type="data" format="data" optional="true"/>
         <param name="array" label="array" help="The array whose public manifest and mask to use; by default told from the probes" type="select" optional="true">
             <option value="HM450">HM450</option>
             <option value="EPIC">EPIC</option>
             <option value="EPICv2">EPICv2</option>
             <option value="MSA">MSA</option>
+            <option value="MM285">MM285</option>
         </param>
         <param name="manifest" label="manifest" help="Probe positions; by default the array&#39;s public manifest, downloaded once" type="data" format="data" optional="true"/>
-        <param name="mask" label="mask" help="Probes or intervals to drop, or `none`; by default the manifest&#39;s or the array&#39;s mask" type="data" format="data" optional="true"/>
+        <param name="other_arrays" label="other_arrays" help="Where IDAT files are from several arrays: the further arrays&#39; manifests or names" type="text" value="" optional="true">
+            <sanitizer sanitize="false"/>
+        </param>
+        <param name="mask" label="mask" help="Probes or intervals to drop, or `none`; by default the manifest&#39;s or the array&#39;s mask" type="select" optional="true">
+            <option value="none">none</option>
+        </param>
+        <param name="mask_file" label="mask_file" help="A file of your own, in place of mask" type="data" format="data" optional="true"/>
         <param name="gtf" label="gtf" help="Genes for annotation, as GTF" type="data" format="data" optional="true"/>
         <param name="islands" label="islands" help="CpG islands for annotation, as BED" type="data" format="data" optional="true"/>
         <param name="regions" label="regions" help="BED file of regions to test in place of the discovered ones" type="data" format="data" optional="true"/>
-        <param name="within" label="within" help="Find regions only inside a BED file&#39;s intervals, or inside islands, shores, promoters or genes" type="data" format="data" optional="true"/>
+        <param name="within" label="within" help="Find regions only inside a BED file&#39;s intervals, or inside islands, shores, promoters or genes" type="select" optional="true">
+            <option value="islands">islands</option>
+            <option value="shores">shores</option>
+            <option value="promoters">promoters</option>
+            <option value="genes">genes</option>
+        </param>
+        <param name="within_file" label="within_file" help="A file of your own, in place of within" type="data" format="data" optional="true"/>
         <param name="sex_chromosomes" label="sex_chromosomes" help="Test regions on X and Y even where the samples may differ in sex" type="boolean" checked="false"/>
         <param name="clip" label="clip" help="How near 0 and 1 a beta may lie when it becomes an M-value" type="float" value="0.01" optional="false"/>
         <param name="fdr" label="fdr" help="False discovery rate at which a region is significant" type="float" value="0.05" optional="false"/>
         <param name="seed" label="seed" help="Seed of every random stream" type="integer" value="1" optional="false"/>
-        <param name="blocks" label="blocks" help="Blocks to cut the genome into; by default set by its size" type="integer" value="" optional="true"/>
-        <param name="mirror" label="mirror" help="Folder or URL that holds the public manifests and masks; by default $EPILOOM_MIRROR, if set" type="text" value="" optional="true">
+        <param name="export" label="export" help="Cleaned matrices to write into export/: any of beta, m and detection, comma-separated" type="text" value="" optional="true">
             <sanitizer sanitize="false"/>
         </param>
-        <param name="verbose" label="verbose" help="Log each step, with the time that it took" type="boolean" checked="false"/>
+        <param name="blocks" label="blocks" help="Blocks to cut the genome into; by default set by its size" type="integer" value="" optional="true"/>
+        <param name="laboratory" label="laboratory" help="The laboratory&#39;s name, for each patient&#39;s page" type="text" value="" optional="true">
+            <sanitizer sanitize="false"/>
+        </param>
+        <param name="laboratory_address" label="laboratory_address" help="The laboratory&#39;s address, for each patient&#39;s page" type="text" value="" optional="true">
+            <sanitizer sanitize="false"/>
+        </param>
         <param name="files" type="data" format="data" multiple="true" optional="true" label="Per-sample files" help="Named as in the sheet's file column, with _ for any character but letters, digits and . + -"/>
+        <param name="idats" type="data_collection" collection_type="list" format="data" optional="true" label="IDAT files" help="A list of both colours of every sample, under the scanner's or GEO's names"/>
         <section name="methylseg" title="Options of methylseg">
             <param name="method" label="method" help="`published` reproduces MethylSeg 1.0.0, which always names one state PMD" type="select" optional="false">
                 <option value="calibrated" selected="true">calibrated</option>
@@ -131,6 +193,7 @@ epiloom run --params-file '$options' --engines methylseg --input inputs/.sheet
                 <option value="continuous">continuous</option>
             </param>
             <param name="pmd_share" label="pmd_share" help="Share of a PMD&#39;s CpGs that have lost methylation: 0.3, or 0.5 if sparse. Calibrated only" type="float" value="" optional="true"/>
+            <param name="min_share" label="min_share" help="A sample has PMDs only if the candidates hold this share of its CpGs: 0.02, or 0.04 if sparse. Calibrated only" type="float" value="" optional="true"/>
             <param name="max_gap" label="max_gap" help="Longest stretch without data in a region: 25,000 bp, or 100,000 if sparse. Calibrated only" type="integer" value="" optional="true"/>
             <param name="merge_gap" label="merge_gap" help="Regions of one state merge across this many bp: 10,000, or 100,000 if published" type="integer" value="" optional="true"/>
             <param name="absorb_intermediate" label="absorb_intermediate" help="Other states take in the Intermediate runs beside them. Published only" type="boolean" checked="true"/>
@@ -164,7 +227,8 @@ epiloom run --params-file '$options' --engines methylseg --input inputs/.sheet
     <help><![CDATA[
 Partially methylated domains, and Low, Intermediate and High regions, in each sample
 
-Give a sample sheet, and either a matrix or a file for each sample. The report opens offline once downloaded.
+Give a sample sheet, and a matrix, a file for each sample or a collection of IDAT files. The report opens offline once
+downloaded.
     ]]></help>
     <citations>
         <citation type="bibtex">@misc{methylseg, title = {MethylSeg 1.0.0: context-aware methylome segmentation (the Python package methylseg).}}</citation>
