@@ -19,6 +19,8 @@ from epiloom.support.paths import writing
 
 DIGITS = 8
 ROWS = 200_000  # formatted at a time
+AWKWARD = r'[\t\r\n"]|^ *[=@+-]'  # text that may need escaping
+POWERS = 10.0 ** np.arange(23)  # of ten: those that a double holds exactly
 
 
 def write_table(path: Path, table: pd.DataFrame, header: bool = True) -> None:
@@ -101,7 +103,7 @@ def _text(column: pd.Series, bed: bool) -> pa.Array:
     else:
         cells = pa.table({"cells": pa.array(column)})["cells"].combine_chunks()
     text = cells.cast(pa.string())
-    if column.dtype.kind not in "fiub":
+    if column.dtype.kind not in "fiub" and pc.any(pc.match_substring_regex(pc.unique(text), AWKWARD)).as_py():
         text = pc.replace_substring_regex(text, r"[\t\r\n]", " ")
         if not bed:
             # A spreadsheet would run these as formulas, and take a bare quote for the start of a quoted cell.
@@ -115,8 +117,8 @@ def _rounded(values: Array) -> Array:
     """To `DIGITS` significant digits, so that tables do not differ in a float's last bits."""
     with np.errstate(all="ignore"):
         places = DIGITS - 1 - np.floor(np.log10(np.abs(values)))
-        exact = (places >= 0) & (places <= 22)  # the powers of ten that a double holds exactly
-        power = 10.0 ** np.where(exact, places, 0)
+        exact = (places >= 0) & (places < len(POWERS))
+        power = POWERS[np.where(exact, places, 0).astype(np.intp)]
         rounded = np.round(values * power) / power + 0.0
     rest = ~exact & np.isfinite(places)
     rounded[rest] = [float(f"{value:.{DIGITS}g}") for value in values[rest]]
