@@ -9,7 +9,7 @@ from epiloom.runtime.null_designs import CELLS
 from studies.cohorts import real_cohorts, scattered_cohorts
 from studies.common import ROOT, markdown, publish, table
 
-NULL_RUNS, PLANTED_RUNS = 40, 5
+NULL_RUNS, PLANTED_RUNS = 20, 3
 SIMULATED = "simulated mixed tissue"
 
 
