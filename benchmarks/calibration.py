@@ -10,7 +10,7 @@ from studies.cohorts import real_cohorts, scattered_cohorts
 from studies.common import ROOT, markdown, publish, table
 
 NULL_RUNS, PLANTED_RUNS = 20, 3
-SIMULATED = "simulated mixed tissue"
+SIMULATED, BOTH_SEXES = "simulated mixed tissue", "blood, chrX"
 
 
 def counts_of(name, scattered=False):
@@ -28,7 +28,7 @@ def shown(row):
 
 
 def page(counts):
-    real = counts[counts["cohort"] != SIMULATED]
+    real = counts[~counts["cohort"].isin([SIMULATED, BOTH_SEXES])]
     columns = {}
     for name, runs in real.groupby("engine", sort=False):
         for file, rows in summarise(runs).groupby("table", sort=False):
@@ -41,14 +41,21 @@ def page(counts):
         f"`{name}` ({row['table']}) on {cohort}, {row['cell']}: {shown(row).strip('*')}"
         for (name, cohort, _), row in alone[alone["verdict"] == "fails"].iterrows()
     )
+    worst = alone["p_below_0.001"].groupby(level=1).max()
     return f"""
 Each entry is three percentages: null p-values below 0.001 / null runs with a call / planted effects found. It pools
-{NULL_RUNS} null runs and {PLANTED_RUNS} planted runs on each real cohort. An entry that fails a limit would be bold.
+{NULL_RUNS} null runs and {PLANTED_RUNS} planted runs on each real autosomal cohort. An entry that fails a
+limit would be bold.
 
 {markdown(grid)}
 
-Taken one cohort at a time, and with the simulated cohort too, {(alone["verdict"] == "holds").sum()} of {len(alone)}
-entries hold both limits.{f" These do not: {failed}." if failed else ""}
+Taken one cohort at a time, and with chromosome X and the simulated cohort too,
+{(alone["verdict"] == "holds").sum()} of {len(alone)} entries hold both limits within sampling error.
+{f"These do not: {failed}." if failed else "That error is wide, since one run's p-values move together."}
+
+Chromosome X is left out of the table, as it is left out of a run on both sexes. There a random split that happens to
+follow sex differs at most CpGs, and up to {worst[BOTH_SEXES]:.1%} of a design's p-values fell below 0.001.
+Cell mix can do the same: the highest share in the simulated cohort was {worst[SIMULATED]:.2%}.
 """
 
 
