@@ -32,13 +32,13 @@ def groups(block: Block, rng: Random, cases: int | None = None, controls: int = 
 def log_normal(block: Block, rng: Random) -> Study:
     """An exposure like a pollutant's."""
     block = _some_samples(block, rng, MAX_SAMPLES)
-    return block, _design(rng.lognormal(0, 1.25, block.values.shape[1]))
+    return block, _design(rng.lognormal(0, 1.25, int(block.values.shape[1])))
 
 
 def extreme_value(block: Block, rng: Random) -> Study:
     """A standard normal exposure, except for a value of 10 in the most outlying sample."""
     block = _some_samples(block, rng, MAX_SAMPLES)
-    exposure = rng.normal(size=block.values.shape[1])
+    exposure = rng.normal(size=int(block.values.shape[1]))
     deviation = _deviations(block.m())
     exposure[np.argmax((deviation**2).sum(axis=0))] = 10
     return block, _design(exposure)
