@@ -19,16 +19,25 @@ from epiloom.support.problems import Problems, quoted
 NOT_GIVEN = sorted({spelling for cell in MISSING for spelling in (cell, cell.upper())} | {"NaN"})
 NO_CHROMOSOME = {"*", "MULTI", *TOTALS}
 UNMAPPED = NO_CHROMOSOME | {"chr0"}  # in a manifest. Some plants' assemblies do have a chromosome 0
+NUMERIC = {int: pa.int64(), float: pa.float64()}
 REMARK = r'^[\s"]*([#!]|(track|browser)( |$))'
 
 
 def parse(
-    chunk: Chunk, body: Body, width: int, columns: Sequence[int], missing: Sequence[str] = (), quotes: bool = True
+    chunk: Chunk,
+    body: Body,
+    width: int,
+    columns: Sequence[int],
+    missing: Sequence[str] = (),
+    quotes: bool = True,
+    kinds: Mapping[int, type] = {},
 ) -> pa.Table:
     """These columns as text, named by their indices, beside each row's `line` and its number of `cells`.
 
     Empty cells beyond `width` are not counted. Cells among `missing` are null. Remarks and empty rows are left out.
+    Beyond the first, columns that `kinds` calls `int` or `float` come as such if all rows allow it, which is faster.
     """
+    typed = {str(i): NUMERIC[kind] for i, kind in kinds.items() if i and kind in NUMERIC}
     names = [str(i) for i in sorted({0, *columns, *range(width, body.width)})]
     all_names = list(map(str, range(body.width)))
     uneven: dict[int, list[str]] = {}  # Arrow takes only rows of one length
@@ -48,7 +57,7 @@ def parse(
             csv.ParseOptions(delimiter=body.delimiter, quote_char=quotes and '"', invalid_row_handler=set_aside),
             csv.ConvertOptions(
                 check_utf8=False,
-                column_types=dict.fromkeys(names, pa.string()),
+                column_types=dict.fromkeys(names, pa.string()) | typed,
                 null_values=missing,
                 strings_can_be_null=bool(missing),
                 include_columns=names,
@@ -56,7 +65,11 @@ def parse(
             ),
         )
     except pa.ArrowInvalid:
-        raise InputError(f"{where}: most have far fewer cells than the header's {width:,}.") from None
+        table = None
+    if typed and (table is None or uneven):
+        return parse(chunk, body, width, columns, missing, quotes)
+    if table is None:
+        raise InputError(f"{where}: most have far fewer cells than the header's {width:,}.")
     if len(table) + len(uneven) != len(chunk.lines):
         raise InputError(f"{where}: a quote is not closed on its line.")
     counts = np.full(len(table), min(width, body.width))
@@ -81,7 +94,7 @@ def _without_remarks(table: pa.Table) -> pa.Table:
 
 
 def _filled(cells: pa.ChunkedArray | pa.Array) -> Array:
-    return np.asarray(pc.not_equal(stripped(cells), "").fill_null(False))
+    return np.asarray(pc.not_equal(stripped(cells.cast(pa.string())), "").fill_null(False))
 
 
 def stripped(cells: pa.ChunkedArray | pa.Array) -> pa.ChunkedArray | pa.Array:
@@ -154,6 +167,8 @@ def positions(cells: pa.ChunkedArray | pa.Array) -> tuple[Array, Array]:
             pc.replace_substring(pc.if_else(whole, plain, None), ",", ".").cast(pa.float64()).fill_null(-1).to_numpy()
         )
         values = np.where(exact % 1 == 0, np.minimum(exact, MAX_POSITION + 1), -1).astype(np.int64)
+    if values.min(initial=0) >= 0 and values.max(initial=0) <= MAX_POSITION:
+        return values, np.zeros(len(values), bool)
     faulty = ((values < 0) & np.asarray(cells.is_valid())) | (values > MAX_POSITION)
     return np.where(faulty, -1, values), faulty
 

@@ -124,11 +124,13 @@ def _values(layout: Layout, wanted: list[int], threads: int) -> Iterator[Values]
 
 
 def _from_text(layout: Layout, wanted: list[int], chunk: Chunk) -> Values:
-    table = parse(chunk, layout.table.body, len(layout.table.header), [*layout.keys.values(), *wanted], NOT_GIVEN)
+    columns = [*layout.keys.values(), *wanted]
+    kinds = {} if 0 in wanted else dict.fromkeys(wanted, float)  # all of one type, and the first column is always text
+    table = parse(chunk, layout.table.body, len(layout.table.header), columns, NOT_GIVEN, kinds=kinds)
     if len(table) and table["0"][-1].as_py() in TOTALS:
         table = table[:-1]
     keys = {name: stripped(table[str(i)]).fill_null("") for name, i in layout.keys.items()}
-    cells = pa.chunked_array([part for i in wanted for part in table[str(i)].chunks], pa.string())
+    cells = pa.chunked_array([part for i in wanted for part in table[str(i)].chunks], table[str(wanted[0])].type)
     read = _checked(layout, wanted, pa.table(keys | {"line": table["line"]}), table["cells"].to_numpy(), cells)
     if not chunk.ended and not read.problems:
         last_rows = chunk.text[-(2**16) :].tobytes().decode(errors="ignore")

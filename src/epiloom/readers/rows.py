@@ -36,10 +36,12 @@ class Rows:
         name, width = self.body.path.name, self.skipped + len(self.head.rows[0])
         if self.spaced:
             chunk = replace(chunk, text=np.frombuffer(chunk.text.tobytes().replace(b" ", b"\t"), np.uint8))
-        table = parse(chunk, self.body, width, [index + self.skipped for index in columns])
+        kinds = {index + self.skipped: kind for index, kind in columns.items()}
+        table = parse(chunk, self.body, width, list(kinds), kinds=kinds)
         if len(self.head.header) > max(columns):  # files that were joined repeat it
             last = max(columns, key=lambda index: columns[index] in (int, float))
-            table = table.filter(pc.not_equal(pc.ascii_lower(table[str(last + self.skipped)]), self.head.header[last]))
+            if (cells := table[str(last + self.skipped)]).type == pa.string():
+                table = table.filter(pc.not_equal(pc.ascii_lower(cells), self.head.header[last]))
         lines, counts, problems = table["line"].to_numpy(), table["cells"].to_numpy(), Problems()
         uneven = np.flatnonzero(counts != width)
         faults = (f"{name}, line {lines[i]}: has {counts[i]} columns, not {width}." for i in uneven)
