@@ -153,7 +153,7 @@ class Model:
                 yield rows, np.multiply(values[rows], root, order="F"), self._decompose(root), root
             return
         absent = np.isnan(values)
-        gaps = np.minimum(np.count_nonzero(absent, axis=1), len(self.x) + 1)
+        gaps = np.minimum(np.bincount(np.flatnonzero(absent) // samples, minlength=len(values)), len(self.x) + 1)
         for count in np.flatnonzero(np.bincount(gaps)):
             alike = np.flatnonzero(gaps == count)
             for some in np.split(alike, range(step, len(alike), step)):

@@ -7,6 +7,7 @@ from scipy.special import ndtri
 
 from epiloom import Array, Block, Design
 from epiloom.compiled import kernel
+from epiloom_sites.fitting import CHUNK
 
 # These two only set how fast a deeper sample stops gaining weight. The variance itself is learnt from the data.
 DISPERSION = 0.05  # the correlation between two reads of one CpG in one sample
@@ -92,41 +93,48 @@ def levelled(values: Values) -> Values:
 
 def normal_scores(values: Values, design: Design) -> Values:
     """Each row's ranks as normal quantiles. Covariates come off first, or they would decide the ranks."""
-    absent = np.isnan(values.y)
-    basis = np.linalg.qr(design.nuisance)[0]
-    y = np.where(absent, 0, values.y)
-    y -= y @ basis @ basis.T
-    y *= 1e9
-    np.rint(y, out=y)  # so that rounding errors break no tie
-    y[absent] = np.inf
-    _rank(y, np.argsort(y, axis=1), ndtri((np.arange(QUANTILES) + 0.5) / QUANTILES))
-    return Values(y, None, values.level)
+    basis, quantiles = np.linalg.qr(design.nuisance)[0], ndtri((np.arange(QUANTILES) + 0.5) / QUANTILES)
+    scores, samples = np.empty(values.y.shape), values.y.shape[1]
+    places = 2 ** samples.bit_length()
+    step = max(CHUNK // samples, 32)
+    for rows in (slice(first, first + step) for first in range(0, len(scores), step)):
+        y = values.y[rows].copy()
+        y[absent := np.isnan(y)] = 0
+        y -= y @ basis @ basis.T
+        y *= 1e9
+        np.rint(y, out=y)  # so that rounding errors break no tie
+        # Each value carries its sample as an exact fraction, since a sort is twice as fast as an argsort.
+        np.clip(y, -(2**52) / places, 2**52 / places, out=y)
+        y += np.arange(samples) / places
+        y[absent], scores[rows] = np.inf, np.nan
+        y.sort()
+        _rank(y, places, quantiles, scores[rows])
+    return Values(scores, None, values.level)
 
 
 def _centred(y: Array) -> Values:
-    level = y.mean(axis=1)
+    level = np.einsum("ij->i", y) / y.shape[1]
     gaps = np.flatnonzero(np.isnan(level))
-    level[gaps] = np.nansum(y[gaps], axis=1) / np.maximum(np.isfinite(y[gaps]).sum(axis=1), 1)
+    level[gaps] = np.nansum(gapped := y[gaps], axis=1) / np.maximum(np.isfinite(gapped).sum(axis=1), 1)
     y -= level[:, None]
     return Values(y, None, level)
 
 
 @kernel
-def _rank(y: Array, order: Array, quantiles: Array) -> None:
-    """In place. Ties share their mean rank, and infinity, which stands for a missing value, becomes NaN."""
+def _rank(y: Array, places: int, quantiles: Array, scores: Array) -> None:
+    """From sorted rows. Ties share their mean rank, and infinity, which stands for a missing value, gets none."""
     for row in range(len(y)):
         count = y.shape[1]
-        while count and y[row, order[row, count - 1]] == np.inf:
+        while count and not np.isfinite(y[row, count - 1]):
             count -= 1
-            y[row, order[row, count]] = np.nan
         first, scale = 0, len(quantiles) / max(2 * count, 1)
         while first < count:
-            stop = first + 1
-            while stop < count and y[row, order[row, stop]] == y[row, order[row, first]]:
+            stop, whole = first + 1, np.floor(y[row, first])
+            while stop < count and y[row, stop] < whole + 1:
                 stop += 1
             score = quantiles[int((first + stop) * scale)]
             for i in range(first, stop):
-                y[row, order[row, i]] = score
+                scores[row, int((y[row, i] - whole) * places)] = score
             first = stop
 
 

@@ -16,7 +16,7 @@ def by_gene(tests: pd.DataFrame) -> pd.DataFrame:
     """
     rows = tests.loc[tests["significant"] | tests["q"].notna(), tests.columns.intersection(KEPT)]
     rows = rows.reset_index(drop=True).assign(n_tests=lambda rows: rows.get("n_tests", 1))
-    rows = rows.sort_values(["significant", "q", "p"], ascending=[False, True, True], kind="stable")
+    rows = rows.take(np.lexsort((rows["p"], rows["q"], ~rows["significant"].to_numpy(bool))))
     listed = rows["significant"].to_numpy(bool) & (np.arange(len(rows)) < MAX_HITS)
     others = rows[~listed].groupby(["gene", "contrast", "significant"], dropna=False, observed=True, sort=False)
     merged = others.head(1).assign(n_tests=others["n_tests"].transform("sum")) if not listed.all() else rows[:0]
