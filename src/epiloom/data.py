@@ -23,9 +23,11 @@ ALL = slice(None)
 def to_m(beta: Array, clip: float) -> Array:
     """log2(beta / (1 - beta)) in double precision, with beta kept `clip` away from 0 and 1."""
     m = beta.astype(np.float64)
-    np.clip(m, clip, 1 - clip, out=m)
-    m /= 1 - m
-    return np.log2(m, out=m)
+    for part in np.array_split(m.ravel("K"), 1 + m.size // 2**16):  # which stays in the processor's cache
+        np.clip(part, clip, 1 - clip, out=part)
+        part /= 1 - part
+        np.log2(part, out=part)
+    return m
 
 
 def to_beta(m: Array) -> Array:

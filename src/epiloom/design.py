@@ -188,6 +188,8 @@ def build_design(sheet: Sheet, roles: Roles) -> Design:
         else:
             add(f"covariate{i}", name, centred / (centred.std() or 1), labels)
 
+    if not columns:  # as for one patient, whose run would spend a tenth of its time importing formulaic
+        return Design(sheet, roles, (), (), np.ones((len(sheet.samples), 1)), ("",))
     table = DataFrame(columns, index=range(len(sheet.samples)))
     x = model_matrix(" + ".join(terms), table, context={}, output="numpy", na_action="raise")
     found = {str(term): indices for term, indices in x.model_spec.term_indices.items()}

@@ -47,11 +47,10 @@ def annotate(regions: pd.DataFrame, features: Tables) -> pd.DataFrame:
         return pd.array([*labels.values(), otherwise], "str").take(np.where(known, codes, -1), allow_fill=True)
 
     row, distance = near.get("genes", (np.full(len(order), -1), np.full(len(order), FAR)))
-    names = pd.Series(features["genes"]["name"] if "genes" in near else [], dtype="str")
-    gene = names.array.take(row, allow_fill=True)
+    gene = _names(features["genes"]["name"] if "genes" in near else pd.Series([]), row)
     if "promoters" in near:  # the gene that a promoter belongs to, rather than one that it lies within
         own, inside = near["promoters"][0], near["promoters"][1] == 0
-        gene[inside] = features["promoters"]["name"].astype("str").array.take(own[inside])
+        gene[inside] = _names(features["promoters"]["name"], own[inside])
         distance = np.where(inside, 0, distance)
     contexts = {"promoters": "promoter", "exons": "exon", "genes": "intron" if "exons" in near else "genic"}
     relations = {"islands": "island", "shores": "shore", "shelves": "shelf", "unknown": None}
@@ -64,6 +63,12 @@ def annotate(regions: pd.DataFrame, features: Tables) -> pd.DataFrame:
     back = np.empty_like(order)
     back[order] = np.arange(len(order))
     return regions.assign(**{name: added[name].take(back) for name in COLUMNS})
+
+
+def _names(names: pd.Series, rows: Array) -> pd.api.extensions.ExtensionArray:
+    """As text, and missing for -1. Through their codes, since many features share a name."""
+    coded = pd.Categorical(names)
+    return coded.categories.astype("str").array.take(np.append(coded.codes, -1)[rows], allow_fill=True)
 
 
 def _along(chromosome: Array, position: pd.Series) -> Array:

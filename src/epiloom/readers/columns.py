@@ -28,13 +28,13 @@ def parse(
     body: Body,
     width: int,
     columns: Sequence[int],
-    missing: Sequence[str] = (),
+    nulls: bool = False,
     quotes: bool = True,
     kinds: Mapping[int, type] = {},
 ) -> pa.Table:
     """These columns as text, named by their indices, beside each row's `line` and its number of `cells`.
 
-    Empty cells beyond `width` are not counted. Cells among `missing` are null. Remarks and empty rows are left out.
+    Empty cells beyond `width` do not count. With `nulls`, missing text is null. Remarks and empty rows are dropped.
     Beyond the first, columns that `kinds` calls `int` or `float` come as such if all rows allow it, which is faster.
     """
     typed = {str(i): NUMERIC[kind] for i, kind in kinds.items() if i and kind in NUMERIC}
@@ -58,16 +58,17 @@ def parse(
             csv.ConvertOptions(
                 check_utf8=False,
                 column_types=dict.fromkeys(names, pa.string()) | typed,
-                null_values=missing,
-                strings_can_be_null=bool(missing),
+                null_values=NOT_GIVEN,
+                strings_can_be_null=nulls,
                 include_columns=names,
                 include_missing_columns=True,
             ),
         )
     except pa.ArrowInvalid:
         table = None
-    if typed and (table is None or uneven):
-        return parse(chunk, body, width, columns, missing, quotes)
+    whole = [name for name, kind in typed.items() if kind == NUMERIC[int]]  # where a gap is a fault, to be quoted
+    if typed and (table is None or uneven or any(table[name].null_count for name in whole)):
+        return parse(chunk, body, width, columns, nulls, quotes)
     if table is None:
         raise InputError(f"{where}: most have far fewer cells than the header's {width:,}.")
     if len(table) + len(uneven) != len(chunk.lines):
@@ -85,7 +86,9 @@ def parse(
 
 
 def _without_remarks(table: pa.Table) -> pa.Table:
-    first = pc.unique(table["0"])
+    first = table["0"]
+    if len(pc.unique(first[:100])) < 50:  # chromosomes, not probes
+        first = pc.unique(first)
     if len(remarks := first.filter(pc.match_substring_regex(first, REMARK))):
         table = table.filter(pc.invert(pc.is_in(table["0"], remarks)))
     if not _filled(first).all():
@@ -110,7 +113,7 @@ def read_columns(body: Body, width: int, wanted: Mapping[str, int], quotes: bool
     for chunk in chunks(body):
         if chunk.lines[0] > MAX_CPGS:
             raise InputError(f"{body.path.name} has over {MAX_CPGS:,} rows, which is the limit.")
-        table = parse(chunk, body, width, list(wanted.values()), NOT_GIVEN, quotes)
+        table = parse(chunk, body, width, list(wanted.values()), nulls=True, quotes=quotes)
         cells = {name: (stripped if quotes else pc.utf8_trim_whitespace)(table[str(i)]) for name, i in wanted.items()}
         cells = {name: pc.if_else(pc.is_in(each, pa.array(NOT_GIVEN)), None, each) for name, each in cells.items()}
         counts = table["cells"].to_numpy()

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from epiloom.data import Array
 from epiloom.errors import InputError
-from epiloom.readers.columns import NOT_GIVEN, numbers, parse, stripped
+from epiloom.readers.columns import numbers, parse, stripped
 from epiloom.readers.extent import Extent
 from epiloom.readers.layout import Layout, open_parquet
 from epiloom.readers.scratch import Scratch
@@ -126,7 +126,7 @@ def _values(layout: Layout, wanted: list[int], threads: int) -> Iterator[Values]
 def _from_text(layout: Layout, wanted: list[int], chunk: Chunk) -> Values:
     columns = [*layout.keys.values(), *wanted]
     kinds = {} if 0 in wanted else dict.fromkeys(wanted, float)  # all of one type, and the first column is always text
-    table = parse(chunk, layout.table.body, len(layout.table.header), columns, NOT_GIVEN, kinds=kinds)
+    table = parse(chunk, layout.table.body, len(layout.table.header), columns, nulls=True, kinds=kinds)
     if len(table) and table["0"][-1].as_py() in TOTALS:
         table = table[:-1]
     keys = {name: stripped(table[str(i)]).fill_null("") for name, i in layout.keys.items()}
