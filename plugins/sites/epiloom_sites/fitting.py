@@ -13,7 +13,7 @@ lazy from scipy.sparse import csr_array
 from epiloom import Array, Arrays, Design
 from epiloom.stats.leverage import cap_exposure
 
-CHUNK = 2**15  # numbers worked on at a time, so that they stay in the processor's cache
+CHUNK = 2**17  # numbers worked on at a time: few enough for the processor's cache, enough to outweigh Python's share
 TINY = 1e-9
 # What `Model.fit` returns, each rows by contrasts and NaN where the contrast cannot be estimated.
 FIELDS = (

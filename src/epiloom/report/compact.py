@@ -22,7 +22,7 @@ def figure_json(figure: Figure) -> str:
 
 def packed(data: bytes) -> str:
     """For what the page unpacks only when the reader asks for it."""
-    return base64.b64encode(zlib.compress(data)).decode()
+    return base64.b64encode(zlib.compress(data, 4)).decode()  # a third of the default's time, and 4% larger
 
 
 def _outline(x: Array, *edges: Array) -> Array:
