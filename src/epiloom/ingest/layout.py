@@ -150,8 +150,6 @@ def _note_coverage(plan: Plan, cohort: Cohort, sites: pd.DataFrame, used: Array)
         )
     cohort.run.n_cpgs = int(np.count_nonzero(used))
     leave_out_sites(cohort, f"under half of a group's samples have {value}", sites, ~used)
-    if cohort.run.counts and plan.tests_regions:
-        cohort.facts["M-values"] = "from read counts, after thinning the groups to the same depths at each CpG"
 
 
 def _save_parts(
