@@ -77,7 +77,7 @@ def report(
     top = overview(study, loci)
     write_multiqc(study, top, outdir / "multiqc")
     facts = record(study, launch)
-    written = {*elsewhere, *(path.relative_to(outdir).as_posix() for path in outdir.glob("*/*.html"))}
+    written = {*elsewhere, *(path.relative_to(outdir).as_posix() for path in outdir.glob("*/*"))}
     write_tracks(study, written, outdir / "tracks")
     (outdir / "report.html").write_text(run_page(study, top, loci, facts, written), encoding="utf-8")
     outputs = {**elsewhere, **store.checksums(outdir, cores())}
