@@ -120,9 +120,10 @@ def _whole_run(name: str, given: Params, folder: Path, needs: Needs, label: str)
         study = simulate.sequence(CPGS, SAMPLES // 2, depth=(30, 15), paired=False, altered=0).write(folder)
     else:
         study = simulate.write_idats(cohort, folder) if needs.signals else cohort.write(folder)
-    study |= {"subjects": {"subject": "subject"}, "continuous phenotype": {"phenotype": "dose", "baseline": None}}.get(
-        label, {}
-    )
+    if label == "subjects":
+        study["subject"] = "subject"
+    if label == "continuous phenotype":
+        study |= {"phenotype": "dose", "baseline": None}
     kind = plugins.load(name).engine.kind
     # A follow-up needs something to follow.
     tests = [each for each in plugins.built_in() if plugins.load(each).engine.kind == "region-test"][-1:] * (
