@@ -19,7 +19,7 @@ workflow {
     reads = channel.of(sheet).splitCsv(header: true).map { row ->
         [[id: row.sample, group: row.group, subject: row.subject, depth: row.depth], sheet.resolveSibling(row.file)]
     }
-    options = [genome: 'hg38', engines: 'methylseg,remedy', phenotype: 'group', baseline: 'control']
+    options = [genome: 'hg38', engines: 'methylseg,remedy', phenotype: 'group', baseline: 'control', subject: 'none']
     EPILOOM(CALL(reads), options + [methylseg: [model: file(params.model)]])
 
     EPILOOM.out.tables.map { engine, table -> ['table', engine, table.toString()] }
