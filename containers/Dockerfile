@@ -29,7 +29,8 @@ FROM core AS compiled
 RUN --mount=type=bind,source=wheels,target=/wheels epiloom-install numba
 
 FROM compiled AS tables
-RUN --mount=type=bind,source=wheels,target=/wheels epiloom-install rdata threadpoolctl
+# A plugin's image is built on one of these, and compiles its kernels by whole runs, which need jinja2.
+RUN --mount=type=bind,source=wheels,target=/wheels epiloom-install jinja2 rdata threadpoolctl
 
 FROM tables AS learning
 RUN --mount=type=bind,source=wheels,target=/wheels epiloom-install scikit-learn
