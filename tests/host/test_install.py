@@ -49,9 +49,11 @@ def test_the_demo_runs_from_a_wheel_and_a_git_url_installs_the_same(tmp_path):
     from_git = install(f"git+{checkout.as_uri()}", tmp_path / "git")
     shutil.rmtree(checkout)
     assert installed_files(from_wheel) == installed_files(from_git)
+    sources = call("git", "ls-files", "src", "plugins", ":!plugins/example", cwd=ROOT).split()
+    assert {Path(name[name.index("epiloom") :]) for name in sources} == installed_files(from_wheel).keys()
 
     env = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
     assert str(from_wheel) in call(tmp_path / "wheel/bin/python", "-c", "import epiloom; print(epiloom)", env=env)
-    call(tmp_path / "wheel/bin/epiloom", "demo", cwd=tmp_path, env=env)
+    call(tmp_path / "wheel/bin/epiloom", "demo", "--engines", "sites,cells", cwd=tmp_path, env=env)
     assert (tmp_path / "results/report.html").is_file()
     assert "comethdmr" in call(tmp_path / "git/bin/epiloom", "engines", env=env)

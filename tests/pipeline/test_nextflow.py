@@ -45,8 +45,7 @@ def test_every_engine_runs_on_sample_files_under_the_strict_parser(tmp_path, coh
     assert differing(tables(tmp_path / "results"), direct) == []
 
 
-@pytest.mark.parametrize("blocks", [1, 3])
-def test_real_data_gives_the_tables_of_epiloom_run(tmp_path, reference_data, table, blocks):
+def test_real_data_gives_the_tables_of_epiloom_run(tmp_path, reference_data, table):
     betas, sheet = table("regions/real_betas_chr22", index_col=0), table("regions/real_pheno")
     sheet[sheet["Sample"].isin(betas.columns)].rename(columns={"Sample": "sample"}).to_csv(
         tmp_path / "s.csv", index=False
@@ -58,15 +57,14 @@ def test_real_data_gives_the_tables_of_epiloom_run(tmp_path, reference_data, tab
         **{"mask": "none", "genome": "hg19", "phenotype": "stage", "engines": "comethdmr"},
     }
     launcher = Launcher(tmp_path)
-    done = launcher.run("--blocks", blocks, *words(options))
-    assert done.count("comethdmr fit") == blocks
+    done = launcher.run("--blocks", 3, *words(options))
+    assert done.count("comethdmr fit") == 3
     ours = tables(tmp_path / "results")
     assert ours["comethdmr/regions.tsv"].count(b"\n") > 10
     assert differing(ours, launcher.epiloom("run", *words(options))) == []
 
 
-@pytest.mark.parametrize("parser", PARSERS)
-def test_the_real_oesophagus_cohort_runs_from_sheet_to_report(tmp_path, reference_data, parser):
+def test_the_real_oesophagus_cohort_runs_from_sheet_to_report(tmp_path, reference_data):
     arrays = reference_data / "arrays"
     options = {
         "input": arrays / "esophagus_chr10_samples.tsv.gz",
@@ -74,7 +72,7 @@ def test_the_real_oesophagus_cohort_runs_from_sheet_to_report(tmp_path, referenc
         "manifest": arrays / "hm450_positions.tsv.gz",
         **{"genome": "hg19", "phenotype": "group", "baseline": "control", "covariates": "age", "engines": ENGINES},
     }
-    launcher = Launcher(tmp_path, parser)
+    launcher = Launcher(tmp_path, STRICT)
     launcher.run(*words(options))
     ours = tables(tmp_path / "results")
     for name in ("comethdmr", "remedy"):

@@ -32,7 +32,7 @@ def test_a_run_from_a_bucket_to_a_buckets_root_resumes_after_a_killed_task(tmp_p
         s3.upload_file(path, "study", f"reads/{path.name}")
 
     def published():
-        keys = [each["Key"] for each in s3.list_objects_v2(Bucket="results")["Contents"]]
+        keys = [each["Key"] for each in s3.list_objects_v2(Bucket="results")["Contents"] if each["Key"][-1] != "/"]
         return {key: s3.get_object(Bucket="results", Key=key)["Body"].read() for key in keys}
 
     wrapper = tmp_path / "bin" / "epiloom-dmr"

@@ -11,7 +11,7 @@ import pytest
 
 from epiloom.support.store import checksums
 from studies.releases import ROOT
-from studies.runs import ENGINES, Launcher, differing, tables, words
+from studies.runs import Launcher, differing, tables, words
 
 pytestmark = [pytest.mark.nextflow, pytest.mark.xdist_group("nextflow")]
 
@@ -25,7 +25,7 @@ def history(tmp_path_factory, cohort, example):
     launcher, outdir = Launcher(folder, env={"PYTHONPATH": path}), folder / f"{AWKWARD} out"
     sheet = cohort.sheet.assign(group=cohort.sheet["group"].map({"control": "007", "case": "1.10"}))
     options = replace(cohort, sheet=sheet.rename(columns={"group": AWKWARD})).write(folder / AWKWARD)
-    options |= {"phenotype": AWKWARD, "baseline": "007", "engines": f"{ENGINES},example"}
+    options |= {"phenotype": AWKWARD, "baseline": "007", "engines": "clinical-outlier,comethdmr,remedy,example"}
     direct = launcher.epiloom("run", *words(options))
     options |= {"blocks": 2, "task_mb": 0.5, "outdir": outdir}
 
@@ -45,7 +45,7 @@ def history(tmp_path_factory, cohort, example):
 
     with (example / "epiloom_example" / "__init__.py").open("a") as code:
         code.write("# edited\n")
-    changes = {"engines": options["engines"].replace("mmcmcbayes,", ""), "comethdmr.model": "simple"}
+    changes = {"engines": options["engines"].replace("remedy,", ""), "comethdmr.model": "simple"}
     changed = launcher.run("-resume", *words(options | changes))
     return SimpleNamespace(**locals())
 
@@ -54,7 +54,7 @@ def test_a_killed_run_publishes_nothing_and_resumes_to_the_tables_of_epiloom_run
     assert history.nothing_published
     assert "INGEST (ingest matrix)" in history.resumed.names("CACHED")
     assert history.resumed.count("report") > 0
-    assert {f"{engine}/regions.tsv" for engine in ("remedy", "comethdmr", "mmcmcbayes")} < history.first.keys()
+    assert {f"{engine}/regions.tsv" for engine in ("remedy", "comethdmr", "example")} < history.first.keys()
     assert differing(history.first, history.direct) == []
 
 
@@ -91,6 +91,6 @@ def test_a_changed_option_or_edited_code_reruns_that_engine_alone(history):
 def test_earlier_results_are_set_aside_whole_and_the_users_files_stay(history):
     (earlier,) = (history.outdir / ".earlier").iterdir()
     assert differing(tables(earlier), history.first) == []
-    assert not (history.outdir / "mmcmcbayes").exists()
+    assert not (history.outdir / "remedy").exists()
     assert (history.outdir / "notes.txt").read_text() == "mine"
     assert not list(history.outdir.glob(".unfinished*"))
