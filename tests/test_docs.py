@@ -31,7 +31,10 @@ def inputs(tmp_path_factory):
     return folder
 
 
-@each_page
+@pytest.mark.parametrize(
+    "page",
+    [pytest.param(page, marks=[pytest.mark.slow] * (page.parent.name == "engines"), id=page.stem) for page in PAGES],
+)
 def test_its_commands_and_code_run(page, inputs, tmp_path):
     run_page(page, shutil.copytree(inputs, tmp_path / "here"), site=tmp_path)
 

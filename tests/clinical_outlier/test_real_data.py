@@ -14,6 +14,7 @@ def test_adjusted_scores_follow_gamlss(table):
 
 
 @pytest.mark.parametrize("controls", [60, 120])
+@pytest.mark.slow
 def test_held_out_blood_has_normal_tails(table, controls):
     inner, outer = studies.tails(studies.healthy_blood(table), controls, splits=2).mean(axis=0)
     assert 4 <= inner <= 6 and outer <= 0.5

@@ -57,12 +57,14 @@ def test_the_columns_are_the_same_with_no_region_or_a_failed_one(cohort):
         assert tables["regions.tsv"]["status"].tolist() == status
 
 
+@pytest.mark.slow
 def test_permuted_labels_on_real_data_hold_the_level(table):
     block, sheet = array_cohort(table, "esophagus_chr10")
     assert (permuted_p(block, len(sheet) // 2, 200) < 0.05).mean() <= 0.06
 
 
 @pytest.mark.parametrize(("n_samples", "pairs", "concordant"), [(24, 12, False), (800, 150, True)])
+@pytest.mark.slow
 def test_related_samples_hold_the_level(n_samples, pairs, concordant):
     p = related_p(n_samples, pairs, concordant, n_cpgs=60_000)
     assert len(p) > 2000 and (p < 0.05).mean() <= 0.06

@@ -46,6 +46,7 @@ def test_a_run_finishes_and_the_next_compiles_nothing(cluster, typed, tmp_path):
     assert (tmp_path / "results/comethdmr/regions.tsv").is_file()
 
 
+@pytest.mark.slow
 def test_other_libraries_compile_too(cluster):
     code = "from epiloom_mmcmcbayes import sample_asgn as f; print(len(f(range(20), draws=50).draws))"
     assert cluster(f"{code}; import other; print(other.twice(2))").split() == ["100", "4"]

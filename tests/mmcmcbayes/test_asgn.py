@@ -68,6 +68,7 @@ def test_values_that_cannot_be_fitted_are_refused(arguments):
         fit_asgn(*arguments)
 
 
+@pytest.mark.slow
 def test_pymc_agrees_on_a_bimodal_sample():
     rng = np.random.default_rng(4)
     y = 5 + rng.normal(np.repeat([-1.0, 1.0], [12, 18]), 0.45)

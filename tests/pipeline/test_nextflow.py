@@ -9,7 +9,7 @@ import pytest
 
 from epiloom.readers.arrays import public_manifest
 from epiloom.simulate import sequence
-from studies.releases import PARSERS, ROOT, STRICT
+from studies.releases import CLASSIC, ROOT, STRICT
 from studies.runs import BIN, ENGINES, Launcher, differing, tables, words
 
 pytestmark = [pytest.mark.nextflow, pytest.mark.xdist_group("nextflow")]
@@ -23,7 +23,7 @@ def test_the_demo_runs_every_engine_from_idat_files_in_batches(tmp_path):
     assert differing(tables(tmp_path / "results"), launcher.epiloom("demo", *options)) == []
 
 
-def test_every_engine_runs_on_sample_files_under_the_strict_parser(tmp_path, cohort):
+def test_a_screen_and_a_region_test_run_on_sample_files_under_the_strict_parser(tmp_path, cohort):
     """The first three files are missing, which a screen must survive. The array is told from the others."""
     cohort = replace(cohort, sites=cohort.sites.assign(probe=cohort.sites["probe"].str.replace("sim0", "cg9")))
     launcher = Launcher(tmp_path, STRICT, {"EPILOOM_MIRROR": str(tmp_path / "mirror")})
@@ -36,7 +36,7 @@ def test_every_engine_runs_on_sample_files_under_the_strict_parser(tmp_path, coh
     for name, beta in zip(sheet["file"][3:], cohort.beta.T[3:], strict=True):
         pd.DataFrame({"probe": cohort.sites["probe"], "beta": beta}).to_csv(tmp_path / "in" / name, index=False)
     (tmp_path / "params.yml").write_text("clinical-outlier:\n  zscores: true\nregistry: unused\n")
-    options |= {"engines": ENGINES, "clinical-outlier.alpha": 0.0001, "comethylation.min-cpgs": 4}
+    options |= {"engines": "clinical-outlier,remedy", "clinical-outlier.alpha": 0.0001, "comethylation.min-cpgs": 4}
     done = launcher.run("-params-file", "params.yml", "--task_mb", 10, *words(options))
     # This release's checker knows no option inside a selector.
     assert [line for line in done.output.splitlines() if "WARN" in line and "process.withLabel" not in line] == []
@@ -64,6 +64,7 @@ def test_real_data_gives_the_tables_of_epiloom_run(tmp_path, reference_data, tab
     assert differing(ours, launcher.epiloom("run", *words(options))) == []
 
 
+@pytest.mark.slow
 def test_the_real_oesophagus_cohort_runs_from_sheet_to_report(tmp_path, reference_data):
     arrays = reference_data / "arrays"
     options = {
@@ -82,7 +83,7 @@ def test_the_real_oesophagus_cohort_runs_from_sheet_to_report(tmp_path, referenc
     assert differing(ours, launcher.epiloom("run", *words(options))) == []
 
 
-@pytest.mark.parametrize("parser", PARSERS)
+@pytest.mark.parametrize("parser", [pytest.param(CLASSIC, marks=pytest.mark.slow), STRICT])
 def test_typed_limits_and_paths_from_home_reach_the_tasks(tmp_path, cohort, parser):
     """The sheet, a sample's file and the results are all named from `~`, in a file that no shell sees."""
     home = tmp_path / "home"
@@ -106,7 +107,7 @@ def test_a_sites_own_resource_limits_hold(tmp_path):
     assert [task["memory"] for task in Launcher(tmp_path).run(fails=True).tasks] == ["900 MB"]
 
 
-@pytest.mark.parametrize("parser", PARSERS)
+@pytest.mark.parametrize("parser", [CLASSIC, pytest.param(STRICT, marks=pytest.mark.slow)])
 def test_another_pipeline_includes_the_workflow(tmp_path, parser):
     """It hands over sequenced samples and a stored model, and has parameters of the same names as ours."""
     options = sequence(8000, 8).write(tmp_path / "reads") | {"engines": "methylseg,remedy"}

@@ -38,6 +38,7 @@ def test_simulated_nulls_hold_the_level(scenario):
 
 
 @pytest.mark.parametrize(("scenario", "q"), [("DMR", "q_mean"), ("VMR", "q_variance"), ("DVMR", "q")])
+@pytest.mark.slow
 def test_power_is_that_of_the_paper(scenario, q):
     block, design, altered = data.paper_simulation(np.random.default_rng(1), scenario, 100)
     ours, theirs = (remedy(block, design, method=method)[q] <= 0.05 for method in ("calibrated", "published"))

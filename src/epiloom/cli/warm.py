@@ -31,7 +31,6 @@ def warm(names: Sequence[str], folder: Path) -> None:
         cohort.write(folder / "array"),
         arrays(pairs=20).write(folder / "pairs", per_sample=True) | {"subject": "subject"},
         simulate.sequence(n_cpgs=6000, n_samples=12).write(folder / "reads"),
-        simulate.write_idats(cohort, folder / "idats"),
     ]
     with closing(Scratch(folder)) as scratch:  # as only a large matrix would
         scratch.append(np.zeros(1))
@@ -40,6 +39,8 @@ def warm(names: Sequence[str], folder: Path) -> None:
     finder = Settings.model_fields["finder"].default
     alone = {name: {"engines": name} | table_options([name], cohort, folder / "array") for name in engines}
     runs = [each | alone[name] for name in engines for each in cohorts]
+    idats = simulate.write_idats(cohort, folder / "idats")
+    runs += [idats | alone[name] for name in engines if plugins.load(name).engine.kind == "screen"]
     runs += [cohorts[0] | alone[name] | {"covariates": ""} | choice for name in engines for choice in _choices(name)]
     if tests := [name for name in engines if plugins.load(name).engine.kind == "region-test"]:
         runs += [cohorts[0] | {"engines": tests[0]} | choice for choice in _choices(finder)]
