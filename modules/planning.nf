@@ -75,8 +75,8 @@ def withSheet(options, samples) {
     return options + [input: stored('samples.csv', csvLine(columns) + lines.join('')).toUriString()]
 }
 
-def csvLine(cells) {
-    return cells.collect { cell -> '"' + (cell == null ? '' : cell.toString()).replace('"', '""') + '"' }.join(',') + '\n'
+def csvLine(values) {
+    return values.collect { cell -> '"' + (cell == null ? '' : cell.toString()).replace('"', '""') + '"' }.join(',') + '\n'
 }
 
 // The files that planning looks into.
