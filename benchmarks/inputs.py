@@ -8,6 +8,7 @@ import numpy as np
 
 from epiloom import simulate
 from epiloom.engines import plugins
+from epiloom.planning.options import tagged
 from epiloom.planning.params import snake
 from epiloom.runtime.examples import example
 from studies.common import ROOT
@@ -40,7 +41,7 @@ def tables(options, chosen):
     return {
         f"{snake(name)}.{option}": str(path)
         for name in set(names) & plugins.installed().keys()
-        for option in plugins.load(name).engine.options.model_fields
+        for option in tagged(plugins.load(name).engine.options, "table")
         if (path := Path(options["input"]).with_name(f"{option}.tsv")).exists()
     }
 
