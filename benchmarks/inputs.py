@@ -8,9 +8,7 @@ import numpy as np
 
 from epiloom import simulate
 from epiloom.engines import plugins
-from epiloom.planning.options import tagged
-from epiloom.planning.params import snake
-from epiloom.runtime.examples import example
+from epiloom.runtime.examples import example, table_options
 from studies.common import ROOT
 
 CACHE = ROOT / ".cache" / "benchmarks"
@@ -38,12 +36,8 @@ def array(n_cpgs, n_samples, per_sample=False):
 def tables(options, chosen):
     """The options that give the chosen engines the simulated tables that `array` wrote."""
     names = [name for key in ("engines", "covariates") for name in chosen.get(key, "").split(",")]
-    return {
-        f"{snake(name)}.{option}": str(path)
-        for name in set(names) & plugins.installed().keys()
-        for option in tagged(plugins.load(name).engine.options, "table")
-        if (path := Path(options["input"]).with_name(f"{option}.tsv")).exists()
-    }
+    folder = Path(options["input"]).parent
+    return table_options(set(names) & plugins.installed().keys(), [path.stem for path in folder.glob("*.tsv")], folder)
 
 
 def sequenced(n_cpgs, n_samples):

@@ -1,7 +1,4 @@
 import hashlib
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import pytest
@@ -12,6 +9,7 @@ from epiloom.cli.main import main
 from epiloom.engines import plugins
 from epiloom.engines.files import addresses, open_files
 from epiloom.readers import arrays, downloads
+from tests.serving import serving
 
 TEXT = b"probe,weight\ncg01,0.5\n"
 
@@ -24,16 +22,7 @@ class Weights(Options):
 def site(tmp_path, monkeypatch):
     """An engine whose public files are on a loopback server."""
     (served := tmp_path / "served").mkdir()
-    asked = []
-
-    class Handler(SimpleHTTPRequestHandler):
-        def log_request(self, *_):
-            asked.append(self.path)
-
-    monkeypatch.setenv("EPILOOM_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=served)) as httpd:
-        threading.Thread(target=httpd.serve_forever, args=[0.01], daemon=True).start()
+    with serving(served, tmp_path, monkeypatch) as (httpd, asked):
         url = f"http://127.0.0.1:{httpd.server_port}"
         monkeypatch.setenv("EPILOOM_MIRROR", url)
         public = {}

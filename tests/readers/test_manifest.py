@@ -2,9 +2,6 @@
 
 import gzip
 import hashlib
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import numpy as np
@@ -18,6 +15,7 @@ from epiloom.readers import arrays
 from epiloom.readers.downloads import local_path, mirrored
 from epiloom.support import caches
 from tests.ingesting import ingested, refusal
+from tests.serving import serving
 
 
 def illumina(manifest):
@@ -142,16 +140,7 @@ def server(study, tmp_path, monkeypatch):
     )
     manifest.write_bytes(gzip.compress(zhou(study.manifest).encode()))
     mask.write_bytes(gzip.compress(b"Probe_ID\tM_general\ncg90000000\tTRUE\n"))
-    asked = []
-
-    class Handler(SimpleHTTPRequestHandler):
-        def log_request(self, *_):
-            asked.append(self.path)
-
-    monkeypatch.setenv("EPILOOM_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=served)) as httpd:
-        threading.Thread(target=httpd.serve_forever, args=[0.01], daemon=True).start()
+    with serving(served, tmp_path, monkeypatch) as (httpd, asked):
         options = study.options | {
             "manifest": None,
             "genome": "hg38",

@@ -21,7 +21,9 @@ def write_demo(folder: Path) -> Params:
     changes = simulate.copy_changes(cohort, [cohort.sheet["sample"][cohort.sheet["group"] == "case"].iloc[-1]], 200)
     replace(cohort, tables=cohort.tables | {"copy_changes": changes}).write(folder)  # as a matrix, for the manual
     options = simulate.write_idats(cohort, folder, copies=simulate.copies(cohort, changes), compress=True)
-    return options | {"engines": ",".join(plugins.built_in())} | table_options(plugins.built_in(), cohort, folder)
+    return (
+        options | {"engines": ",".join(plugins.built_in())} | table_options(plugins.built_in(), cohort.tables, folder)
+    )
 
 
 def set_up_demo(given: Params) -> Params:

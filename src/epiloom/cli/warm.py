@@ -37,7 +37,7 @@ def warm(names: Sequence[str], folder: Path) -> None:
         scratch.read_unmapped(np.arange(1), 1)
     engines = [name for name in names if plugins.load(name).engine.kind != "finder"]
     finder = Settings.model_fields["finder"].default
-    alone = {name: {"engines": name} | table_options([name], cohort, folder / "array") for name in engines}
+    alone = {name: {"engines": name} | table_options([name], cohort.tables, folder / "array") for name in engines}
     runs = [each | alone[name] for name in engines for each in cohorts]
     idats = simulate.write_idats(cohort, folder / "idats")
     runs += [idats | alone[name] for name in engines if plugins.load(name).engine.kind == "screen"]

@@ -1,4 +1,4 @@
-"""Steps that carry per-sample files' values into samples, QC and blocks. `files` gives their order."""
+"""Steps that carry per-sample files' values into samples, QC and blocks."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

@@ -1,15 +1,4 @@
-"""Steps: from per-sample files to the blocks and samples that a matrix gives too.
-
-A step that runs once is given summaries, never every sample's values. N numbers a sample, and P a part of the genome.
-
-read      per batch  out/sites/, out/values/, out/probes/
-merge     once       out/merged.zip, draft.json, targets.zip, annotation.zip
-tally     per batch  out/tallies/N.zip
-lay_out   once       out/layout.zip, parts/P.zip
-split     per batch  out/samples/N.arrow, tiles/P.N.raw, checks/N.zip
-check     once       the files of `close_cohort`
-assemble  per part   out/blocks/*.arrow
-"""
+"""Reading a batch of per-sample files. The steps that run once are given its summaries, never every value."""
 
 from collections.abc import Mapping
 from pathlib import Path

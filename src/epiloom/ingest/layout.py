@@ -1,4 +1,4 @@
-"""Steps that settle the CpGs and cuts of a cohort of per-sample files. `files` gives their order."""
+"""Steps that settle the CpGs and cuts of a cohort of per-sample files."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -104,7 +104,7 @@ def _trial(
 
 def _tables_for(name: str, cohort: simulate.Simulated, folder: Path) -> Params:
     folder.mkdir(parents=True, exist_ok=True)
-    options = table_options([name], cohort, folder)
+    options = table_options([name], cohort.tables, folder)
     for path in map(Path, options.values()):
         cohort.tables[path.stem].to_csv(path, sep="\t", index=False, na_rep="NA")
     return options

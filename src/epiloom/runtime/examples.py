@@ -1,6 +1,6 @@
 """Simulated cohorts on which any built-in engine can run, with no download: for the demo, the check and warming."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +16,11 @@ def example(n_cpgs: int, n_samples: int, seed: int = 1, patients: int = 2, **tru
     return simulate.with_syndromes(cohort, patients=patients)
 
 
-def table_options(engines: Iterable[str], cohort: simulate.Simulated, folder: Path) -> Params:
-    """Gives each table that the cohort wrote into `folder` to the options of its name."""
+def table_options(engines: Iterable[str], tables: Container[str], folder: Path) -> Params:
+    """Gives each of these tables, which a cohort wrote into `folder`, to the options of its name."""
     return {
         f"{snake(engine)}.{option}": str(folder / f"{option}.tsv")
         for engine in engines
         for option in tagged(plugins.load(engine).engine.options, "table")
-        if option in cohort.tables
+        if option in tables
     }
