@@ -120,7 +120,8 @@ tissue; it averages 0.45 in deep PMDs and 0.65 in shallow ones. PMDs cover 40% o
 ### PMDs in arrays
 
 Real 450K arrays, none of which has known PMDs. `min_share` was set at about twice the largest share in the normal
-cortex and colon, with the tumours in view, so only the other rows test it.
+cortex and colon, with the tumours in view, so only the other rows test it. The comparison with shuffled values was
+set on the same tumours and on the simulated colon below.
 
 {markdown(real_arrays())}
 

@@ -86,6 +86,18 @@ def test_planted_pmds_on_the_real_array(table):
     assert called[~real].mean() < 0.05
 
 
+@pytest.mark.parametrize(("ordinary", "share"), [(0.42, 0), (0.5, 0), (0.42, 0.4), (0.42, 0.75)])
+def test_a_tissue_with_many_low_probes_has_pmds_only_where_they_gather(ordinary, share):
+    rng = np.random.default_rng(7)
+    probes = pd.DataFrame({"chrom": "chr1", "pos": np.cumsum(rng.geometric(1 / 15_000, 15_000))})
+    real = truth.inside(probes, truth.plant(rng, probes, share, size=4e6))
+    sample = make_sample("s", probes, np.where(rng.random(len(real)) < np.where(real, 0.9, ordinary), 0.5, 0.85))
+    called, candidates = (truth.inside(probes, pmds(segment(sample, min_share=least))) for least in (None, 0))
+    assert candidates[~real].mean() > 0.04  # so `min_share` alone would pass them
+    assert called[~real].mean() <= (candidates[~real].mean() / 2 if share else 0)
+    assert called[real].sum() >= 0.95 * real.sum()
+
+
 def test_islands_are_low_and_the_rest_is_high():
     rng = np.random.default_rng(2)
     sites = truth.genome(rng, 50_000)

@@ -7,7 +7,7 @@ import numpy as np
 
 from epiloom import Array, Arrays, Model, Sample
 from epiloom_methylseg import hmm
-from epiloom_methylseg.domains import in_domain, vote_weights
+from epiloom_methylseg.domains import beyond_chance, dense_domains, open_sea, pooled, raised_bar, sparse_domains
 from epiloom_methylseg.model import label
 from epiloom_methylseg.naming import plurality_names
 from epiloom_methylseg.recipe import Recipe
@@ -29,23 +29,51 @@ def find_domains(sample: Sample, recipe: Recipe, male: bool) -> tuple[Arrays, fl
     """The CpGs in domains, by chromosome, and the share of the sample that the candidate PMDs hold.
 
     Every methylome has a few stretches that pass for a PMD. If they hold under `min_share`, there are no domains.
-    Nor are there where the CpGs are too few to tell, and the share is then NaN.
     """
-    domains, autosomal = {}, np.zeros(2)  # CpGs in unmethylated islands, and all
-    inside = total = megabases = 0.0
+    searched = _searched(sample, recipe, male)
+    if recipe.sparse:
+        return _find_sparse(list(searched), recipe)
+    domains, inside, total = {}, 0, 0
+    for track in searched:
+        domains[track.chrom] = dense_domains(track, recipe)
+        inside += int(np.count_nonzero(_in_pmd(track, domains[track.chrom], recipe)))
+        total += len(track)
+    share = inside / total if total else np.nan
+    return domains if share >= recipe.min_share else {}, share
+
+
+def _searched(sample: Sample, recipe: Recipe, male: bool) -> Iterator[Track]:
+    """An inactive X is partly methylated from end to end, and a female's Y probes read as noise."""
+    autosomal = np.zeros(2)  # CpGs in unmethylated islands, and all
     for track in tracks(sample, recipe):
         if male and not track.sex:
             autosomal += island_cpgs(track), len(track)
         elif male and track.sex == "X":  # the sheet may be wrong, or he may have two: their islands tell
             male = island_cpgs(track) * autosomal[1] >= 0.4 * autosomal[0] * len(track)
-        # An inactive X is partly methylated from end to end, and a female's Y probes read as noise.
         if male or not track.sex:
-            domains[track.chrom], weights = in_domain(track, recipe), vote_weights(track, recipe)
-            inside += weights[_in_pmd(track, domains[track.chrom], recipe)].sum()
-            total += weights.sum()
-            megabases += np.diff(track.pos).clip(max=SPARSE_REACH).sum() / 1e6
+            yield track
+
+
+def _find_sparse(searched: list[Track], recipe: Recipe) -> tuple[Arrays, float]:
+    """Tissues differ in how many probes are low without any PMD, so the candidates must also be beyond chance.
+
+    Where the probes are too few to tell, the share is NaN. A `min_share` of 0 keeps every candidate as it is.
+    """
+    polls = [(track, *open_sea(track, recipe)) for track in searched]
+
+    def domains_at(bar: float) -> Arrays:
+        return {track.chrom: sparse_domains(weights, voters, bar) for track, weights, voters in polls}
+
+    candidates = domains_at(recipe.pmd_share)
+    inside = sum(weights[_in_pmd(track, candidates[track.chrom], recipe)].sum() for track, weights, _ in polls)
+    total = sum(voters.weights.sum() for *_, voters in polls)
+    megabases = sum(np.diff(track.pos).clip(max=SPARSE_REACH).sum() for track in searched) / 1e6
     share = float(inside / total) if total > MIN_VOTES_PER_MB * megabases else np.nan
-    return domains if share >= recipe.min_share or not recipe.min_share else {}, share
+    if not recipe.min_share:
+        return candidates, share
+    if share >= recipe.min_share and beyond_chance(genome := pooled([each for *_, each in polls]), recipe.pmd_share):
+        return domains_at(raised_bar(genome, recipe.pmd_share)), share
+    return {}, share
 
 
 def segment(sample: Sample, model: Model, recipe: Recipe, domains: Arrays) -> Iterator[Segmented]:

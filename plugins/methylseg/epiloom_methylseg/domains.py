@@ -4,13 +4,16 @@ Each CpG votes for a PMD if it has lost methylation and against if not, with wei
 A two-state Viterbi path then keeps the stretches whose votes pay for their two boundaries.
 """
 
+from dataclasses import dataclass, fields
 from functools import cache
-from math import comb
+from math import ceil, comb
+from zlib import crc32
 
 import numpy as np
 
 from epiloom import Array
 from epiloom.compiled import kernel
+from epiloom.intervals import span_rows
 from epiloom_methylseg.recipe import Recipe
 from epiloom_methylseg.track import LOWS, Track
 
@@ -18,25 +21,80 @@ DEPTH = 30  # the coverage at which the share is defined
 DENSE_BOUNDARY = 20.0  # in votes; neighbouring CpGs are far from independent
 # Sparse data: a vote in units of log odds, the typical bp between boundaries, and how far crowding reaches.
 SPARSE_VOTE, SPARSE_HOLDING, CROWD = 1.5, 1e6, 1_000
+TIMES_CHANCE = 1.75  # a sample with PMDs has over this many times the candidates of its shuffled values
+ABOVE_MEAN = 0.1  # the bar of that comparison; at the sample's mean, half of any shuffle would pass
+SHUFFLED_VOTERS, MAX_SHUFFLES = 50_000, 30  # one shuffle will do for a whole array, but not for a chromosome
 
 
-def in_domain(track: Track, recipe: Recipe) -> Array:
-    if not recipe.sparse:
-        votes = lost(track, recipe.low_beta, recipe.high_beta) - recipe.pmd_share
-        return _best_stretches(votes, np.full(len(track) + 1, DENSE_BOUNDARY))
+@dataclass(frozen=True)
+class Voters:
+    """The probes of sparse data that lie outside unmethylated islands."""
+
+    weights: Array
+    lost: Array
+    gaps: Array  # bp since the voter before
+
+    def in_domain(self, bar: float) -> Array:
+        """For votes that balance where this share is lost."""
+        costs = np.log1p(SPARSE_HOLDING / np.append(self.gaps, SPARSE_HOLDING))
+        return _best_stretches(SPARSE_VOTE * self.weights * (self.lost - bar), costs)
+
+    def share(self, values: Array, among: Array | slice = slice(None)) -> float:
+        return float(np.average(values[among], weights=self.weights[among]))
+
+    def shuffled(self, rng: np.random.Generator) -> Voters:
+        """In a random order. Probes that crowd together are alike in any tissue, so they stay together."""
+        first = np.flatnonzero(np.append(True, self.gaps[1:] > CROWD))
+        order = rng.permutation(len(first))
+        rows = span_rows(first[order], np.append(first[1:], len(self.gaps))[order])[0]
+        return Voters(self.weights[rows], self.lost[rows], self.gaps[rows])
+
+
+def dense_domains(track: Track, recipe: Recipe) -> Array:
+    votes = lost(track, recipe.low_beta, recipe.high_beta) - recipe.pmd_share
+    return _best_stretches(votes, np.full(len(track) + 1, DENSE_BOUNDARY))
+
+
+def open_sea(track: Track, recipe: Recipe) -> tuple[Array, Voters]:
+    """What each CpG counts for in a share of the genome, and those that count."""
+    weights = _open_sea_weights(track.pos, track.totals)
+    rows = np.flatnonzero(weights)
+    gaps = np.diff(track.pos[rows], prepend=-SPARSE_HOLDING).clip(1, SPARSE_HOLDING)
     # Outside islands, a low probe too has lost its methylation.
-    votes = SPARSE_VOTE * vote_weights(track, recipe) * (lost(track, 0, recipe.high_beta) - recipe.pmd_share)
-    voters = np.flatnonzero(votes)
-    gaps = np.diff(track.pos[voters], prepend=-SPARSE_HOLDING, append=np.inf).clip(1, SPARSE_HOLDING)
-    found = np.append(_best_stretches(votes[voters], np.log1p(SPARSE_HOLDING / gaps)), False)
-    # An island is inside a domain when the voters on both sides are.
-    before = np.cumsum(votes != 0) - 1
-    return found[before] & found[before + (votes == 0)]
+    return weights, Voters(weights[rows], lost(track, 0, recipe.high_beta)[rows], gaps)
 
 
-def vote_weights(track: Track, recipe: Recipe) -> Array:
-    """What each CpG counts for in a share of the genome."""
-    return _open_sea_weights(track.pos, track.totals) if recipe.sparse else np.ones(len(track), dtype=bool)
+def sparse_domains(weights: Array, voters: Voters, bar: float) -> Array:
+    """An island is inside a domain when the voters on both sides are."""
+    found, before = np.append(voters.in_domain(bar), False), np.cumsum(weights != 0) - 1
+    return found[before] & found[before + (weights == 0)]
+
+
+def pooled(chromosomes: list[Voters]) -> Voters:
+    return Voters(*(np.concatenate([getattr(each, field.name) for each in chromosomes]) for field in fields(Voters)))
+
+
+def raised_bar(voters: Voters, pmd_share: float) -> float:
+    """Midway between the shares lost inside and outside the candidates, if that is more than `pmd_share`.
+
+    A bar that lies just above the tissue's ordinary share lets a domain run on past its ends.
+    """
+    inside = voters.in_domain(pmd_share)
+    if inside.all() or not inside.any():
+        return pmd_share
+    return max(pmd_share, (voters.share(voters.lost, inside) + voters.share(voters.lost, ~inside)) / 2)
+
+
+def beyond_chance(voters: Voters, pmd_share: float) -> bool:
+    """Whether the lost probes gather in long stretches, far more than the same values do when shuffled.
+
+    The seed comes from the sample's own data.
+    """
+    bar = max(pmd_share, voters.share(voters.lost) + ABOVE_MEAN)
+    rng = np.random.default_rng(crc32(voters.lost.data))
+    shuffles = (voters.shuffled(rng) for _ in range(min(ceil(SHUFFLED_VOTERS / len(voters.lost)), MAX_SHUFFLES)))
+    chance = np.mean([each.share(each.in_domain(bar)) for each in shuffles])
+    return bool(voters.share(voters.in_domain(bar)) > TIMES_CHANCE * chance)
 
 
 def lost(track: Track, low: float, high: float) -> Array:

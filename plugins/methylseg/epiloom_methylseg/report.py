@@ -95,11 +95,12 @@ def _methods(recipe: Recipe, model: Model) -> str:
         if recipe.sparse
         else f"CpGs had a beta from {recipe.low_beta:g} to {recipe.high_beta:g}"
     )
+    shuffled = ", or little more than among its shuffled values," if recipe.sparse and recipe.min_share else ""
     return text + (
         f"PMDs were stretches of at least {recipe.min_pmd_length:,} bp in which over {recipe.pmd_share:.0%} of the "
         f"{lost}; on X and Y they were called only in samples recorded as male. A sample in which such stretches held "
-        f"under {100 * recipe.min_share:g}% of those sites was given no PMDs. Other regions were named after their "
-        f"commonest kind of CpG. Regions were cut at gaps of over {recipe.max_gap:,} bp."
+        f"under {100 * recipe.min_share:g}% of those sites{shuffled} was given no PMDs. Other regions were named "
+        f"after their commonest kind of CpG. Regions were cut at gaps of over {recipe.max_gap:,} bp."
     )
 
 
