@@ -50,7 +50,10 @@ def cost(*command: object, status: int = 0, **options: Any) -> Cost:
 def bare_read(path: object, tabs: bool = False) -> Cost:
     """The floor: a new process that only decompresses and parses a file with pyarrow."""
     layout = ", csv.ReadOptions(skip_rows=1, autogenerate_column_names=True), csv.ParseOptions(delimiter='\\t')" * tabs
-    return cost(sys.executable, "-c", f"import sys; from pyarrow import csv; csv.read_csv(sys.argv[1]{layout})", path)
+    env = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}  # or it would use one core
+    return cost(
+        sys.executable, "-c", f"import sys; from pyarrow import csv; csv.read_csv(sys.argv[1]{layout})", path, env=env
+    )
 
 
 def markdown(frame: pd.DataFrame) -> str:

@@ -87,6 +87,8 @@ class Needs(BaseModel):
     # Region test: those of `epiloom_detail`'s tables that are too large to join. Each is a *.tsv.gz, annotated and
     # written block by block, and `epiloom_report` does not see it.
     large_tables: list[str] = []
+    # Region test: those of `epiloom_survey`'s arrays that are for `epiloom_detail`, and not for `epiloom_learn`.
+    surveyed: list[str] = []
     public: list[str] = []  # names from `Engine.public` to open, beside those that the options choose
     # An array, such as "HM450". If the data has no probe names, files["positions"] is its probes' `probe chrom pos`.
     # With "any" it is there only if --manifest was given, and nothing is downloaded.
@@ -185,9 +187,12 @@ def epiloom_gather(
 
 
 @hook
-def epiloom_detail(block: Block, learned: Arrays, design: Design, options: Options, run: Run, files: Tables) -> Tables:
+def epiloom_detail(
+    block: Block, learned: Arrays, surveyed: Arrays, design: Design, options: Options, run: Run, files: Tables
+) -> Tables:
     """Return further tables, by file name. `block.regions` holds this block's significant rows, if any.
 
+    `surveyed` is what `epiloom_survey` returned for this block, if `Needs.surveyed` names any of it.
     A table whose name has no ending reaches `epiloom_report`, and is not written.
     """
 

@@ -7,11 +7,12 @@ from epiloom_sites.options import SitesOptions
 lazy from epiloom import Arrays, Block, Design, Result, Tables
 lazy from epiloom_sites.cpgs import table
 lazy from epiloom_sites.report import summarise
-lazy from epiloom_sites.rounds import learn, survey
+lazy from epiloom_sites.rounds import learn, part, survey
 lazy from epiloom_sites.scan import checked, find_regions
 lazy from epiloom_sites.shown import pick
 
 TABLE = "sites.tsv.gz"
+FOR_TABLE = ["cpgs effect", "cpgs unit_se"]
 
 
 @hookimpl
@@ -37,7 +38,7 @@ def epiloom_plan(design: Design, options: SitesOptions) -> Needs:
             "--sites.method published takes --subject only for pairs that differ in the phenotype, as limma's "
             "paired test does. The default method takes any related samples."
         )
-    return Needs(regions=False, gap=options.gap, counts=not options.published, large_tables=[TABLE])
+    return Needs(regions=False, gap=options.gap, counts=not options.published, large_tables=[TABLE], surveyed=FOR_TABLE)
 
 
 def _pairs(design: Design) -> bool:
@@ -70,8 +71,10 @@ def epiloom_gather(regions: DataFrame, design: Design, run: Run) -> DataFrame:
 
 
 @hookimpl
-def epiloom_detail(block: Block, learned: Arrays, design: Design, options: SitesOptions, run: Run) -> Tables:
-    rows = table(block, design, learned, options.published, run.fdr)
+def epiloom_detail(
+    block: Block, learned: Arrays, surveyed: Arrays, design: Design, options: SitesOptions, run: Run
+) -> Tables:
+    rows = table(block, design, part(surveyed, "cpgs"), learned, options.published, run.fdr)
     return {TABLE: rows, **pick(rows, block, design, learned)}
 
 

@@ -1,7 +1,7 @@
 """The test of every CpG.
 
 A genome's table is never held whole. The survey keeps a few bytes for each CpG, from which `learn` finds the prior and
-the step function from p to q. Each block is then fitted again, and its rows are written at once.
+the step function from p to q. Each block's rows are then tested and written at once.
 """
 
 import numpy as np
@@ -12,7 +12,7 @@ from epiloom.stats.fdr import q_from_steps, q_steps
 from epiloom.stats.pvalues import t_test
 from epiloom_sites import shuffles, testing
 from epiloom_sites.fitting import Model
-from epiloom_sites.values import Values, betas, has_reads, m_values
+from epiloom_sites.values import Values, betas, has_reads
 
 KEPT = ("score", "variance", "df", "ratio", "ratio_noise", "weighted_ratio", "skew", "trend")
 FOR_PRIOR = 200_000  # CpGs, about
@@ -22,7 +22,8 @@ STATUS = ("ok", "too few samples", "constant")
 
 
 def survey(model: Model, values: Values) -> Arrays:
-    return _compact(testing.statistics(model, values), values)
+    fit = testing.statistics(model, values)
+    return _compact(fit, values) | {name: fit[name] for name in ("effect", "unit_se")}
 
 
 def survey_shuffles(own: Model, models: list[Model], values: Values) -> Arrays:
@@ -70,23 +71,21 @@ def learn(rows: Arrays, null: Arrays, luck: float, published: bool) -> Arrays:
     return learned
 
 
-def table(block: Block, design: Design, learned: Arrays, published: bool, fdr: float) -> pd.DataFrame:
-    """A row for each CpG and contrast."""
-    model, values, beta = Model(design, capped=not published), m_values(block), betas(block)
-    fit = testing.statistics(model, values)
-    rows = _compact(fit, values)
+def table(block: Block, design: Design, rows: Arrays, learned: Arrays, published: bool, fdr: float) -> pd.DataFrame:
+    """A row for each CpG and contrast, from the `rows` of its survey."""
+    model, beta = Model(design, capped=not published), betas(block)
     t, sd, df, p, q = np.empty((5, *rows["score"].shape))
     for i in range(model.contrasts):
         found = _test(testing.column(rows, i), learned[f"prior{i}"], learned[f"shares{i}"], published)
         p[:, i], t[:, i], df[:, i], sd[:, i] = found
         q[:, i] = q_from_steps(p[:, i], learned[f"ends{i}"], learned[f"q{i}"])
-    present = np.count_nonzero(np.isfinite(values.y) if beta.weights is None else beta.weights, axis=1)
+    present = np.count_nonzero(np.isfinite(beta.y) if beta.weights is None else beta.weights, axis=1)
     delta_beta = model.effects(beta.y, beta.weights)
-    estimable = np.isfinite(delta_beta) & (published | np.isfinite(fit["ratio_noise"]) | np.isnan(fit["effect"]))
+    estimable = np.isfinite(delta_beta) & (published | np.isfinite(rows["ratio_noise"]) | np.isnan(rows["effect"]))
     tested = ~np.isnan(p)
     to_m = 1 / np.log(2) if has_reads(block) else 1
-    effect = np.where(tested, fit["effect"] * to_m, np.nan)
-    se = np.where(tested, fit["unit_se"] * sd * to_m, np.nan)
+    effect = np.where(tested, rows["effect"] * to_m, np.nan)
+    se = np.where(tested, rows["unit_se"] * sd * to_m, np.nan)
     each = np.repeat(np.arange(len(present)), model.contrasts)
     pos = block.sites["pos"].to_numpy()[each].astype(np.int64)
     return pd.DataFrame(

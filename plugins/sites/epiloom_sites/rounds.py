@@ -15,14 +15,15 @@ def survey(block: Block, design: Design, options: SitesOptions, run: Run) -> Arr
     if not options.published and (others := shuffles.shuffled(design, model, run.seed)[0]):
         chosen = shuffles.chosen(block.sites["pos"].to_numpy(), run.n_cpgs, reads)
         parts["shuffles"] = cpgs.survey_shuffles(model, others, m_values(block, chosen))
-    return {f"{part} {name}": values for part, rows in parts.items() for name, values in rows.items()}
+    return {f"{which} {name}": values for which, rows in parts.items() for name, values in rows.items()}
+
+
+def part(rows: Arrays, which: str) -> Arrays:
+    return {name.removeprefix(f"{which} "): values for name, values in rows.items() if name.startswith(f"{which} ")}
 
 
 def learn(rows: Arrays, design: Design, options: SitesOptions, run: Run) -> Arrays:
-    own, windows, null = (
-        {name.removeprefix(part): values for name, values in rows.items() if name.startswith(part)}
-        for part in ("cpgs ", "windows ", "shuffles ")
-    )
+    own, windows, null = (part(rows, name) for name in ("cpgs", "windows", "shuffles"))
     luck = shuffles.shuffled(design, Model(design), run.seed)[1]
     return cpgs.learn(own, null, luck, options.published) | {
         "window priors": scan.learn(windows, own, options.min_cpgs)

@@ -13,7 +13,12 @@ def with_regions(context: Context, key: str) -> Block:
 
 
 def survey(context: Context, key: str) -> None:
-    context.work.save(context.own(f"survey/{key}.zip"), context.call("survey", block=with_regions(context, key)) or {})
+    rows = context.call("survey", block=with_regions(context, key)) or {}
+    if names := context.job.needs.surveyed:
+        context.work.save(context.own(f"surveyed/{key}.zip"), rows)
+    context.work.save(
+        context.own(f"survey/{key}.zip"), {name: each for name, each in rows.items() if name not in names}
+    )
 
 
 def learn(context: Context) -> None:

@@ -14,10 +14,15 @@ def by_gene(tests: pd.DataFrame) -> pd.DataFrame:
     Hits beyond the best `MAX_HITS` are merged by gene likewise. The results for several blocks may be stacked and
     passed again, which gives what the whole table would.
     """
-    rows = tests.loc[tests["significant"] | tests["q"].notna(), tests.columns.intersection(KEPT)]
-    rows = rows.reset_index(drop=True).assign(n_tests=lambda rows: rows.get("n_tests", 1))
-    rows = rows.take(np.lexsort((rows["p"], rows["q"], ~rows["significant"].to_numpy(bool))))
-    listed = rows["significant"].to_numpy(bool) & (np.arange(len(rows)) < MAX_HITS)
-    others = rows[~listed].groupby(["gene", "contrast", "significant"], dropna=False, observed=True, sort=False)
-    merged = others.head(1).assign(n_tests=others["n_tests"].transform("sum")) if not listed.all() else rows[:0]
-    return pd.concat([rows[listed], merged]).sort_index().reset_index(drop=True)
+    significant = tests["significant"].to_numpy(bool)
+    p, q = (tests[name].to_numpy(float, na_value=np.nan) for name in "pq")
+    order = np.flatnonzero(significant | ~np.isnan(q))
+    order = order[np.lexsort((p[order], q[order], ~significant[order]))]
+    listed, others = np.split(order, [min(np.count_nonzero(significant), MAX_HITS)])
+    genes, contrasts = (pd.factorize(tests[name])[0][others] for name in ("gene", "contrast"))
+    groups = pd.factorize((genes * (contrasts.max(initial=0) + 1) + contrasts) * 2 + significant[others])[0]
+    best = others[np.diff(np.maximum.accumulate(groups), prepend=-1) > 0]  # groups are numbered as they first appear
+    counts = tests["n_tests"].to_numpy(copy=True) if "n_tests" in tests else np.ones(len(tests), int)
+    counts[best] = np.bincount(groups, counts[others])
+    kept = np.sort(np.append(listed, best))
+    return tests.filter(KEPT).iloc[kept].reset_index(drop=True).assign(n_tests=counts[kept])

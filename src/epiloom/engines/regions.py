@@ -75,7 +75,8 @@ def detail(context: Context, key: str) -> None:
     block, selected = context.block(key), context.shared(context.own("selected.zip"))
     significant, top = (rows[rows["block"] == key] for rows in (selected["significant"], selected["top"]))
     hits = replace(block, regions=significant.reset_index(drop=True))
-    tables = dict(context.call("detail", block=hits, learned=context.learned) or {})
+    surveyed = context.work.load(context.own(f"surveyed/{key}.zip"))
+    tables = dict(context.call("detail", block=hits, learned=context.learned, surveyed=surveyed) or {})
     for name in context.job.needs.large_tables:
         context.keep_rows(name, key, rows := context.annotate(tables.pop(name)))
         if {*TESTS, "gene"} <= set(rows):  # `epiloom.analyse` knows no genes

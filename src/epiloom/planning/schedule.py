@@ -65,7 +65,9 @@ KINDS = {
         *SURVEYING,
         Step("fit", "engines.regions:fit", "blocks", ["{finder}/find"], [LEARNED]),
         Step("fit", "engines.regions:gather", reads=["{engine}/fit", LEARNED]),
-        Step("detail", "engines.regions:detail", "blocks", reads=["{engine}/selected.zip", LEARNED, "annotation.zip"]),
+        Step("detail", "engines.regions:detail", "blocks", ["{engine}/surveyed"], [
+            "{engine}/selected.zip", LEARNED, "annotation.zip",
+        ]),
         Step("detail", "engines.regions:tabulate", reads=[
             "{engine}/gathered.zip", "{engine}/detail", "{engine}/large", LEARNED, "annotation.zip",
         ]),

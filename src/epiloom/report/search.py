@@ -10,6 +10,7 @@ from epiloom.engines.genes import by_gene
 from epiloom.report.compact import packed
 from epiloom.report.region_tests import browser_address
 from epiloom.report.study import Study
+from epiloom.support.outputs import rounded
 
 
 def search_index(study: Study) -> str:
@@ -44,8 +45,5 @@ def _table(engine: str, file: str, rows: pd.DataFrame, complete: bool) -> dict[s
         "distance": rows["distance"].fillna(0).to_numpy(np.int64).tolist(),
         "significant": rows["significant"].to_numpy(np.int8).tolist(),
         "n_tests": rows["n_tests"].tolist(),
-        **{
-            name: [float(f"{value:.3g}") for value in rows[name].to_numpy(float, na_value=np.nan).tolist()]
-            for name in ("effect", "q")
-        },
+        **{name: rounded(rows[name].to_numpy(float, na_value=np.nan), 3).tolist() for name in ("effect", "q")},
     }

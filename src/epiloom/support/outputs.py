@@ -99,7 +99,7 @@ def _text(column: pd.Series, bed: bool) -> pa.Array:
         text = _text(pd.Series(column.dtype.categories), bed).take(pa.array(codes, mask=codes < 0))
         return text.fill_null("." if bed else "NA")
     if column.dtype.kind == "f":
-        cells = pa.array(_rounded(column.to_numpy(np.float64, na_value=np.nan)), from_pandas=True)
+        cells = pa.array(rounded(column.to_numpy(np.float64, na_value=np.nan)), from_pandas=True)
     else:
         cells = pa.table({"cells": pa.array(column)})["cells"].combine_chunks()
     text = cells.cast(pa.string())
@@ -113,13 +113,13 @@ def _text(column: pd.Series, bed: bool) -> pa.Array:
     return text.fill_null("." if bed else "NA")
 
 
-def _rounded(values: Array) -> Array:
-    """To `DIGITS` significant digits, so that tables do not differ in a float's last bits."""
+def rounded(values: Array, digits: int = DIGITS) -> Array:
+    """To so many significant digits, so that tables do not differ in a float's last bits."""
     with np.errstate(all="ignore"):
-        places = DIGITS - 1 - np.floor(np.log10(np.abs(values)))
+        places = digits - 1 - np.floor(np.log10(np.abs(values)))
         exact = (places >= 0) & (places < len(POWERS))
         power = POWERS[np.where(exact, places, 0).astype(np.intp)]
-        rounded = np.round(values * power) / power + 0.0
+        short = np.round(values * power) / power + 0.0
     rest = ~exact & np.isfinite(places)
-    rounded[rest] = [float(f"{value:.{DIGITS}g}") for value in values[rest]]
-    return rounded
+    short[rest] = [float(f"{value:.{digits}g}") for value in values[rest]]
+    return short
