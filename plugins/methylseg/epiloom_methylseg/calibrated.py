@@ -1,11 +1,11 @@
 """The default method: states named by absolute criteria, in regions that neither overlap nor bridge a gap."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from epiloom import Array, Arrays, Model, Sample
+from epiloom import Array, Arrays, Model
 from epiloom_methylseg import hmm
 from epiloom_methylseg.domains import beyond_chance, dense_domains, open_sea, pooled, raised_bar, sparse_domains
 from epiloom_methylseg.model import label
@@ -13,7 +13,7 @@ from epiloom_methylseg.naming import plurality_names
 from epiloom_methylseg.recipe import Recipe
 from epiloom_methylseg.runs import MIN_RAW_CPGS, Runs, Segmented, after_gaps
 from epiloom_methylseg.states import PMD
-from epiloom_methylseg.track import HIGHS, LOWS, Track, tracks
+from epiloom_methylseg.track import HIGHS, LOWS, Track
 
 HOLDING, FIDELITY = 20_000, 0.8  # of the continuous-time HMM: bp in a state, and its chance of emitting its label
 # A third of the genome lies in an array's gaps of over 100 kb, and more of its PMDs. So a region's size is judged
@@ -25,12 +25,12 @@ STREAK = 4
 DOMAIN, NONE = 4, -1  # beside the codes of the four clusters or states
 
 
-def find_domains(sample: Sample, recipe: Recipe, male: bool) -> tuple[Arrays, float]:
+def find_domains(tracks: Iterable[Track], recipe: Recipe, male: bool) -> tuple[Arrays, float]:
     """The CpGs in domains, by chromosome, and the share of the sample that the candidate PMDs hold.
 
     Every methylome has a few stretches that pass for a PMD. If they hold under `min_share`, there are no domains.
     """
-    searched = _searched(sample, recipe, male)
+    searched = _searched(tracks, male)
     if recipe.sparse:
         return _find_sparse(list(searched), recipe)
     domains, inside, total = {}, 0, 0
@@ -42,10 +42,10 @@ def find_domains(sample: Sample, recipe: Recipe, male: bool) -> tuple[Arrays, fl
     return domains if share >= recipe.min_share else {}, share
 
 
-def _searched(sample: Sample, recipe: Recipe, male: bool) -> Iterator[Track]:
+def _searched(tracks: Iterable[Track], male: bool) -> Iterator[Track]:
     """An inactive X is partly methylated from end to end, and a female's Y probes read as noise."""
     autosomal = np.zeros(2)  # CpGs in unmethylated islands, and all
-    for track in tracks(sample, recipe):
+    for track in tracks:
         if male and not track.sex:
             autosomal += island_cpgs(track), len(track)
         elif male and track.sex == "X":  # the sheet may be wrong, or he may have two: their islands tell
@@ -76,8 +76,8 @@ def _find_sparse(searched: list[Track], recipe: Recipe) -> tuple[Arrays, float]:
     return {}, share
 
 
-def segment(sample: Sample, model: Model, recipe: Recipe, domains: Arrays) -> Iterator[Segmented]:
-    for track in tracks(sample, recipe):
+def segment(tracks: Iterable[Track], model: Model, recipe: Recipe, domains: Arrays) -> Iterator[Segmented]:
+    for track in tracks:
         labels = label(track, model)
         path = hmm.sticky(labels) if recipe.hmm == "sticky" else hmm.continuous(labels, track.pos, HOLDING, FIDELITY)
         domain = domains.get(track.chrom, np.zeros(len(track), dtype=bool))

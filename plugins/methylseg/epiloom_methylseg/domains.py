@@ -20,7 +20,7 @@ from epiloom_methylseg.track import LOWS, Track
 DEPTH = 30  # the coverage at which the share is defined
 DENSE_BOUNDARY = 20.0  # in votes; neighbouring CpGs are far from independent
 # Sparse data: a vote in units of log odds, the typical bp between boundaries, and how far crowding reaches.
-SPARSE_VOTE, SPARSE_HOLDING, CROWD = 1.5, 1e6, 1_000
+SPARSE_VOTE, SPARSE_HOLDING, CROWD = 1.5, 1_000_000, 1_000
 TIMES_CHANCE = 1.75  # a sample with PMDs has over this many times the candidates of its shuffled values
 ABOVE_MEAN = 0.1  # the bar of that comparison; at the sample's mean, half of any shuffle would pass
 SHUFFLED_VOTERS, MAX_SHUFFLES = 50_000, 30  # one shuffle will do for a whole array, but not for a chromosome
@@ -33,21 +33,22 @@ class Voters:
     weights: Array
     lost: Array
     gaps: Array  # bp since the voter before
+    costs: Array  # of a boundary in that gap
 
     def in_domain(self, bar: float) -> Array:
         """For votes that balance where this share is lost."""
-        costs = np.log1p(SPARSE_HOLDING / np.append(self.gaps, SPARSE_HOLDING))
-        return _best_stretches(SPARSE_VOTE * self.weights * (self.lost - bar), costs)
+        return _best_stretches(SPARSE_VOTE * self.weights * (self.lost - bar), np.append(self.costs, _gap_costs()[-1]))
 
     def share(self, values: Array, among: Array | slice = slice(None)) -> float:
-        return float(np.average(values[among], weights=self.weights[among]))
+        weights = self.weights[among]
+        return float(weights @ values[among] / weights.sum())
 
     def shuffled(self, rng: np.random.Generator) -> Voters:
         """In a random order. Probes that crowd together are alike in any tissue, so they stay together."""
         first = np.flatnonzero(np.append(True, self.gaps[1:] > CROWD))
         order = rng.permutation(len(first))
         rows = span_rows(first[order], np.append(first[1:], len(self.gaps))[order])[0]
-        return Voters(self.weights[rows], self.lost[rows], self.gaps[rows])
+        return Voters(self.weights[rows], self.lost[rows], self.gaps[rows], self.costs[rows])
 
 
 def dense_domains(track: Track, recipe: Recipe) -> Array:
@@ -61,7 +62,13 @@ def open_sea(track: Track, recipe: Recipe) -> tuple[Array, Voters]:
     rows = np.flatnonzero(weights)
     gaps = np.diff(track.pos[rows], prepend=-SPARSE_HOLDING).clip(1, SPARSE_HOLDING)
     # Outside islands, a low probe too has lost its methylation.
-    return weights, Voters(weights[rows], lost(track, 0, recipe.high_beta)[rows], gaps)
+    return weights, Voters(weights[rows], lost(track, 0, recipe.high_beta)[rows], gaps, _gap_costs()[gaps])
+
+
+@cache
+def _gap_costs() -> Array:
+    """By the gap in bp. Looking one up is several times faster than a logarithm."""
+    return np.log1p(SPARSE_HOLDING / np.arange(SPARSE_HOLDING + 1).clip(1))
 
 
 def sparse_domains(weights: Array, voters: Voters, bar: float) -> Array:

@@ -1,5 +1,7 @@
 """Stage 4: hidden Markov models that smooth one chromosome's labels."""
 
+from functools import cache
+
 import numpy as np
 lazy from hmmlearn.hmm import CategoricalHMM
 lazy from scipy.linalg import expm
@@ -21,10 +23,17 @@ def sticky(labels: Array) -> Array:
     return _switching_path(labels, np.full(len(labels), _log_odds(STAY)), _log_odds(STICKY_FIDELITY))
 
 
-def continuous(labels: Array, pos: Array, holding: float, fidelity: float) -> Array:
+def continuous(labels: Array, pos: Array, holding: int, fidelity: float) -> Array:
     """The Viterbi path when states last `holding` bp on average: the longer a gap, the cheaper a switch in it."""
-    gaps = np.diff(pos, prepend=pos[0]).clip(1, 20 * holding)
-    return _switching_path(labels, np.log(1 + 4 / (np.exp(gaps * (4 / 3 / holding)) - 1)), _log_odds(fidelity))
+    return _switching_path(
+        labels, _penalties(holding).take(np.diff(pos, prepend=pos[0]), mode="clip"), _log_odds(fidelity)
+    )
+
+
+@cache
+def _penalties(holding: int) -> Array:
+    """Of a switch, by the gap in bp."""
+    return np.log(1 + 4 / (np.exp(np.arange(20 * holding + 1).clip(1) * (4 / 3 / holding)) - 1))
 
 
 def _log_odds(chance: float) -> float:

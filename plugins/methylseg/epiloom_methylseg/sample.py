@@ -17,7 +17,7 @@ from epiloom_methylseg.model import recipe_of
 from epiloom_methylseg.recipe import Recipe
 from epiloom_methylseg.runs import Runs, Segmented, after_gaps, concatenate
 from epiloom_methylseg.states import COLOURS, NAMES, PMD
-from epiloom_methylseg.track import sparseness
+from epiloom_methylseg.track import sparseness, tracks
 
 RGB = [",".join(map(str, bytes.fromhex(COLOURS[name][1:]))) for name in NAMES]
 REGION_COLUMNS = {"start": np.int64, "end": np.int64, "state": np.int8, "n_cpgs": np.int64, "beta": np.float64}
@@ -81,8 +81,10 @@ def _segment(sample: Sample, model: Model, design: Design, recipe: Recipe) -> tu
         return published.segment(sample, model, recipe), np.nan
     columns = design.sheet.columns
     male = "sex" in columns and columns["sex"][columns["sample"].index(sample.name)] == "M"
-    domains, share = calibrated.find_domains(sample, recipe, male)
-    return calibrated.segment(sample, model, recipe, domains), share
+    # An array's tracks are small enough to keep. A genome's are read twice, a chromosome at a time.
+    kept = list(tracks(sample, recipe)) if recipe.sparse else []
+    domains, share = calibrated.find_domains(kept or tracks(sample, recipe), recipe, male)
+    return calibrated.segment(kept or tracks(sample, recipe), model, recipe, domains), share
 
 
 def _columns(by_chrom: dict[str, Arrays]) -> dict[str, Any]:
