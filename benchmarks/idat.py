@@ -1,11 +1,9 @@
-"""From IDAT files to betas: CPU time beside other programs', and memory as the samples grow.
+"""From IDAT files to a report, beside another program's preprocessing alone.
 
-MEPYLOME_PYTHON and METHYLPREP_PYTHON name the interpreters of environments that hold those programs.
+MEPYLOME_PYTHON names the interpreter of an environment that holds mepylome.
 """
 
 import os
-import subprocess
-import sys
 import tempfile
 from dataclasses import replace
 from functools import partial
@@ -14,53 +12,35 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks import inputs
+from benchmarks.whole_runs import best, run
 from epiloom import simulate
 from epiloom.ingest.qc import signals
 from epiloom.readers.idat.binary import other_colour
-from epiloom.readers.idat.pair import load_pair
-from epiloom.readers.reader import Given
-from studies.common import cost, cpu_seconds, markdown, publish
+from studies.common import cost, markdown, publish
 
-PROBES, PAIRS, COHORTS = 865_000, 4, (96, 960)
-# A peer defines `work`, and is timed as `cpu_seconds` times ours. It gets a local manifest, and no network.
-PEER = """
-import socket, sys, time
-from importlib.metadata import version
+PROBES, PAIRS, COHORTS, MANY = 865_000, 48, (24, 96), 960
+# It gets a local manifest, and no network.
+MEPYLOME = """
+import socket, sys
+from pathlib import Path
 def refuse(*_): raise OSError("no network")
 socket.socket.connect = socket.getaddrinfo = refuse
-stem, manifest = sys.argv[1:]
-{code}
-times = []
-for _ in range({repeats}):
-    start = time.process_time()
-    work()
-    times.append(time.process_time() - start)
-print(version("{name}"), min(times))
-"""
-MEPYLOME = """
 from mepylome import Manifest, MethylData, RawData
+folder, manifest, detect = sys.argv[1:]
 probes = Manifest(raw_path=manifest, proc_path=manifest + ".processed.csv.gz")
-def work():
-    data = MethylData(RawData(stem, manifest=probes), prep="noob")
-    return data.betas{more}
+for green in Path(folder).glob("*_Grn.idat"):
+    data = MethylData(RawData(str(green).removesuffix("_Grn.idat"), manifest=probes), prep="noob")
+    data.betas, detect == "True" and data.poobah()
 """
-METHYLPREP = """
-from methylprep.files import IdatDataset
-from methylprep.models import Channel
-def work():
-    return IdatDataset(stem + "_Grn.idat", Channel.GREEN), IdatDataset(stem + "_Red.idat", Channel.RED)
-"""
-PEERS = [
-    ("mepylome", "dye bias, pOOBAH, noob", MEPYLOME.format(more=", data.poobah()"), 7),
-    ("mepylome", "dye bias, noob", MEPYLOME.format(more=""), 7),
-    ("methylprep", "reading alone", METHYLPREP, 1),
-]
 
 
 def write_inputs(folder: Path) -> dict:
-    cohort = simulate.cohort(PROBES, PAIRS)
-    sites = cohort.sites.assign(probe=cohort.sites["probe"].str.replace("sim0", "cg9"))
-    options = simulate.write_idats(replace(cohort, sites=sites), folder, "EPIC")
+    cohort = simulate.cohort(PROBES, PAIRS, seed=11)
+    sites = cohort.sites.assign(probe=cohort.sites["probe"].str.replace("sim0", "cg9"))  # mepylome goes by the prefix
+    cohort = simulate.with_traits(replace(cohort, sites=sites))
+    options = simulate.write_idats(cohort, folder, "EPIC")
+    cohort.tables["panel"].to_csv(folder / "panel.tsv", sep="\t", index=False)
     # The same manifest with the further columns that mepylome asks for.
     text, controls = Path(options["manifest"]).read_text().split("[Controls]")
     table = pd.read_csv(options["manifest"], skiprows=1, nrows=text.count("\n") - 2, dtype=str).iloc[:, :6]
@@ -70,35 +50,36 @@ def write_inputs(folder: Path) -> dict:
     return options
 
 
-def speeds(folder: Path, manifest: str) -> pd.DataFrame:
-    green = min(folder.glob("*_Grn.idat"))
-    given = Given(path=green, partner=Path(other_colour(str(green))), files={"manifest": Path(manifest)})
-    ours = partial(cpu_seconds, partial(load_pair, given), 7)
-    rows = [("Epiloom", "channel inference, dye bias, pOOBAH, noob, control probes", ours())]
-    for name, steps, code, repeats in PEERS:
-        if python := os.environ.get(f"{name.upper()}_PYTHON"):
-            script, stem = PEER.format(code=code, repeats=repeats, name=name), str(green).removesuffix("_Grn.idat")
-            home = os.environ | {"HOME": str(folder), "TMPDIR": str(folder)}
-            command = [python, "-c", script, stem, folder / "peer.csv"]
-            version, seconds = subprocess.check_output(command, text=True, env=home).split()[-2:]
-            rows.append((f"{name} {version}", steps, float(seconds)))
-    table = pd.DataFrame(rows, columns=["Program", "Steps after reading", "CPU seconds"])
-    return table.assign(**{"Times Epiloom's": table["CPU seconds"] / table["CPU seconds"][0]})
+def study(folder: Path, count: int) -> dict:
+    """The options for this many samples in random groups. Their files are links to the simulated pairs in turn."""
+    options = inputs.kept(f"idat_{PROBES}_{PAIRS}", write_inputs) | {"engines": "sites", "covariates": "age,sex,cells"}
+    options |= inputs.tables(options, options)
+    source = Path(options["input"])
+    sheet = pd.read_csv(source, skiprows=4).iloc[np.arange(count) % PAIRS]
+    names = [f"S{i:04}" for i in range(count)]
+    for name, row in zip(names, sheet.itertuples(), strict=True):
+        green = str(source.with_name(f"{row.Sentrix_ID}_{row.Sentrix_Position}_Grn.idat"))
+        (folder / f"{name}_Grn.idat").hardlink_to(green)
+        (folder / f"{name}_Red.idat").hardlink_to(other_colour(green))
+    groups = np.random.default_rng(1).permutation(np.resize(["case", "control"], count))
+    sheet[["age", "sex"]].assign(sample=names, file=names, group=groups).to_csv(folder / "sheet.csv", index=False)
+    return options | {"input": folder / "sheet.csv", "subject": "none"}
 
 
-def memory(folder: Path, manifest: str) -> pd.DataFrame:
-    greens, rows = sorted(folder.glob("*_Grn.idat")), []
-    for count in COHORTS:
-        names = [f"S{i:04}" for i in range(count)]
-        (links := folder / str(count)).mkdir()
-        for i, name in enumerate(names):
-            (links / f"{name}_Grn.idat").hardlink_to(greens[i % PAIRS])
-            (links / f"{name}_Red.idat").hardlink_to(other_colour(str(greens[i % PAIRS])))
-        pd.DataFrame({"sample": names, "file": names}).to_csv(links / "sheet.csv", index=False)
-        options = f"--input {links}/sheet.csv --manifest {manifest} --mask none --genome hg19 --engines none"
-        run = cost(Path(sys.executable).with_name("epiloom"), "run", *options.split(), "--threads", 1, cwd=links)
-        rows.append((count, run.cpu, run.cpu / count, run.gigabytes))
-    return pd.DataFrame(rows, columns=["Samples", "CPU seconds", "For each sample", "Peak GB"])
+def side_by_side(count: int) -> list[list]:
+    with tempfile.TemporaryDirectory(dir=inputs.CACHE) as folder:
+        options = study(Path(folder), count)
+        peer = [os.environ["MEPYLOME_PYTHON"], "-c", MEPYLOME, folder, Path(options["manifest"]).with_name("peer.csv")]
+        jobs = {"Epiloom: the whole study": partial(run, options)}
+        if count != MANY:
+            home = os.environ | {"HOME": folder, "TMPDIR": folder}
+            jobs["mepylome: noob and pOOBAH"] = partial(cost, *peer, True, env=home)
+            jobs["mepylome: noob"] = partial(cost, *peer, False, env=home)
+        costs = [best(job, 1 if count == MANY else 2) for job in jobs.values()]
+    return [
+        [count, name, each.wall, each.wall / costs[0].wall, each.cpu, each.gigabytes]
+        for name, each in zip(jobs, costs, strict=True)
+    ]
 
 
 def contamination(trials: int = 2000) -> pd.DataFrame:
@@ -115,22 +96,17 @@ def contamination(trials: int = 2000) -> pd.DataFrame:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        manifest = write_inputs(folder := Path(scratch))["manifest"]
-        speed, growth = speeds(folder, manifest), memory(folder, manifest)
+    rows = [row for count in (*COHORTS, MANY) for row in side_by_side(count)]
+    columns = ["Samples", "Job", "Seconds", "Times Epiloom's", "CPU seconds", "Peak GB"]
     publish(
         "idat",
         f"""## IDAT files
 
-One simulated EPIC pair of {PROBES:,} probes, not compressed, from the files to normalised betas on one core. Each
-program has read its manifest beforehand, and runs in an environment of its own.
+The files are simulated EPIC pairs of {PROBES:,} probes, not compressed. Beyond {PAIRS} samples, they repeat. Epiloom
+runs the whole study on both cores: noob, pOOBAH, QC, cell types, `sites` with its regions, and the report. mepylome
+0.13.2 is the fastest other program that we found. It only preprocesses each pair, on one core, and saves nothing.
 
-{markdown(speed)}
-
-`epiloom run --engines none --threads 1` on that many EPIC pairs, which are links to {PAIRS} pairs. This includes
-checksums, QC and the report.
-
-{markdown(growth)}
+{markdown(pd.DataFrame(rows, columns=columns))}
 
 How often QC notices a mix of two unrelated people, in 2,000 simulated sets of 59 SNP probes.
 
