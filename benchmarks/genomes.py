@@ -1,4 +1,4 @@
-"""Whole sequenced genomes: one through methylseg, and twenty through the region engines."""
+"""Whole sequenced genomes: one through methylseg, and twenty through sites and the other region tests."""
 
 import tempfile
 from pathlib import Path
@@ -10,6 +10,7 @@ from benchmarks.whole_runs import run
 from studies.common import bare_read, markdown, publish
 
 CPGS, SAMPLES = 28_000_000, 20
+COHORTS = {"`sites`": "sites", "the three other region tests": "remedy,comethdmr,mmcmcbayes"}
 
 
 def first_genome(folder):
@@ -24,16 +25,10 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         path, options = first_genome(Path(folder))
         bare, one = map(min, zip(*[(bare_read(path, tabs=True), run(options)) for _ in range(2)], strict=True))
-    cohort = run(inputs.sequenced(CPGS, SAMPLES) | {"engines": "remedy,comethdmr,mmcmcbayes"})
-    rows = [
-        ["One genome to BED with `methylseg`", one.wall, one.wall / bare.wall, one.gigabytes],
-        [
-            f"{SAMPLES} through the three region engines",
-            cohort.wall,
-            cohort.wall / bare.wall / SAMPLES,
-            cohort.gigabytes,
-        ],
-    ]
+    rows = [["One genome to BED with `methylseg`", one.wall, one.wall / bare.wall, one.gigabytes]]
+    for name, engines in COHORTS.items():
+        cohort = run(inputs.sequenced(CPGS, SAMPLES) | {"engines": engines})
+        rows.append([f"{SAMPLES} through {name}", cohort.wall, cohort.wall / bare.wall / SAMPLES, cohort.gigabytes])
     publish(
         "genomes",
         f"""

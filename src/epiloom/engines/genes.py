@@ -18,7 +18,7 @@ def by_gene(tests: pd.DataFrame) -> pd.DataFrame:
     p, q = (tests[name].to_numpy(float, na_value=np.nan) for name in "pq")
     order = np.flatnonzero(significant | ~np.isnan(q))
     order = order[np.lexsort((p[order], q[order], ~significant[order]))]
-    listed, others = np.split(order, [min(np.count_nonzero(significant), MAX_HITS)])
+    listed, others = np.split(order, [min(int(significant.sum()), MAX_HITS)])
     genes, contrasts = (pd.factorize(tests[name])[0][others] for name in ("gene", "contrast"))
     groups = pd.factorize((genes * (contrasts.max(initial=0) + 1) + contrasts) * 2 + significant[others])[0]
     best = others[np.diff(np.maximum.accumulate(groups), prepend=-1) > 0]  # groups are numbered as they first appear

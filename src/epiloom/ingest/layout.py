@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -31,9 +32,11 @@ MIN_DEEP = 0.1  # share of the CpGs that have --min_coverage reads, below which 
 def merge(plan: Plan, samples: Sequence[Stored], lists: Sequence[Path], out: Path, threads: int) -> None:
     """Find the CpGs that any sample has. `lists` are the batches' probes, in the batches' order."""
     cohort = _begin(plan, samples)
-    references = read_references(plan, cohort)
-    references.save(out)
-    readable, probes = [each for each in samples if not each.about.problem], merging.all_probes(map(load_probes, lists))
+    with ThreadPoolExecutor(1) as beside:
+        listed = beside.submit(merging.all_probes, map(load_probes, lists))
+        references = read_references(plan, cohort)
+        references.save(out)
+    readable, probes = [each for each in samples if not each.about.problem], listed.result()
     join = partial(merging.merge, readable, plan=plan, references=references, cohort=cohort, threads=threads)
     if "array" in probes and probes["array"].hasnans:
         raise InputError("Some samples' files are IDAT files and some are not. Analyse them in separate runs.")
