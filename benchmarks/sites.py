@@ -2,6 +2,7 @@
 
 import subprocess
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from studies import sites_studies as studies
 from studies.cohorts import real_cohorts
 from studies.common import markdown, publish, table
 
-RUNS = 5
+RUNS, DRAWS = 40, 3
 CPGS, PLANTED = 30_000, 100
 METHYLOMES = ["imr90_chr22_hg38", "h1_chr21_hg18"]
 DEPTHS = {"5": [5], "10": [10], "30": [30], "uneven": [3, 20, 8, 30, 12, 5]}
@@ -75,10 +76,11 @@ def fewest_missed(block, ranked, truth):
 
 
 def sequenced_studies():
-    cells = [(n, name, depths) for n in (6, 12) for name, depths in DEPTHS.items()]
-    for i, (n, name, depths) in enumerate(cells):
-        methylome = table(f"segmentation/{METHYLOMES[(i + i // 4) % 2]}").iloc[20_000 * i :][:CPGS]
-        yield n, name, *studies.sequenced(methylome, np.resize(depths, n), PLANTED, np.random.default_rng(i))
+    methylomes = [table(f"segmentation/{name}") for name in METHYLOMES]
+    for i, (n, name, _) in enumerate(product((6, 12), DEPTHS, range(DRAWS))):
+        rng, whole = np.random.default_rng(100 + i), methylomes[i % 2]
+        methylome = whole.iloc[rng.integers(len(whole) - CPGS) :][:CPGS]
+        yield n, name, *studies.sequenced(methylome, np.resize(DEPTHS[name], n), PLANTED, rng)
 
 
 def reads(folder):
@@ -101,9 +103,9 @@ def compared(cells, files):
         ours = regions(block, design).sort_values("p", kind="stable")
         found, planted, false, calls = studies.tally(block, ours.query("significant"), truth)
         missed = fewest_missed(block, ours, truth)
-        rows.append([f"{n // 2} v {n // 2}", depth, theirs, missed, planted - found, f"{false} of {calls}"])
-    columns = ["Samples", "Reads", "DSS missed", "`sites` missed", "Missed at q ≤ 0.05", "False at q ≤ 0.05"]
-    return pd.DataFrame(rows, columns=columns)
+        rows.append([f"{n // 2} v {n // 2}", depth, theirs, missed, planted - found, false, calls])
+    columns = ["Samples", "Reads", "DSS missed", "`sites` missed", "Missed at q ≤ 0.05", "False calls", "All calls"]
+    return pd.DataFrame(rows, columns=columns).groupby(columns[:2], sort=False, as_index=False).sum()
 
 
 def main():
@@ -122,11 +124,12 @@ tests sums of normal scores over windows of up to 20 CpGs, and keeps the best wi
 {markdown(arrays())}
 
 For sequencing, beta-binomial reads were simulated about the levels of {CPGS:,} CpGs of the IMR90 or H1 methylome
-(Lister et al. 2009). {PLANTED} regions of 5 to 40 CpGs were moved by 0.1 to 0.4 in the cases. "Uneven" samples have 3
-to 30 reads. DSS controls no error rate for regions, so each method's ranked calls were cut where 5% were truly false.
-DSS was run with smoothing, ranked by `areaStat`, and given the best of the thresholds {THRESHOLDS} in each row. The
-last two columns are what a user of `sites` gets, who does not know the truth.
-Two choices in the method, the scale of a window's mean and how windows are combined, were made on these studies.
+(Lister et al. 2009). {PLANTED} regions of 5 to 40 CpGs were moved by 0.1 to 0.4 in the cases. A row adds up {DRAWS} such
+studies. "Uneven" samples have 3 to 30 reads. The method was developed on other draws of this simulation.
+
+DSS controls no error rate for regions, so each method's ranked calls were cut where 5% were truly false. DSS was run
+with smoothing, ranked by `areaStat`, and given the best of the thresholds {THRESHOLDS} in each study.
+The last three columns are what a user of `sites` gets, who does not know the truth.
 
 {markdown(counts)}
 """,
