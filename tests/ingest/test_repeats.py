@@ -76,6 +76,19 @@ def test_rs_probes_in_a_matrix_show_repeats(tmp_path):
     assert run(options, tmp_path / "out", subject="none")["same_genotype_as"].count() == 2
 
 
+def test_so_do_those_in_each_samples_own_file(tmp_path):
+    options, rng = simulate.cohort(600, 12).write(tmp_path), np.random.default_rng(1)
+    matrix, sheet = pd.read_csv(options.pop("matrix"), index_col=0), pd.read_csv(options["input"])
+    genotypes = rng.binomial(2, 0.5, (59, 12))[:, [*range(11), 2]]
+    matrix = pd.concat([matrix, pd.DataFrame(0.05 + 0.45 * genotypes, [f"rs{i}" for i in range(59)], matrix.columns)])
+    for name in matrix:  # each in an order of its own, and the first without SNPs
+        own = matrix[name][: 600 if name == "S01" else None].sample(frac=1, random_state=rng)
+        own.rename("beta").to_csv(tmp_path / f"{name}.csv", index_label="probe")
+    sheet.assign(file=sheet["sample"] + ".csv").to_csv(options["input"], index=False)
+    with pytest.raises(InputError, match=r"2 samples share their person with another, such as 'S03' and 'S12'"):
+        run(options, tmp_path / "out")
+
+
 def test_so_do_the_snps_in_idat_files(tmp_path):
     options = write_idats(simulate.cohort(600, 8, pairs=1), tmp_path)
     pd.read_csv(options["input"], skiprows=4).drop(columns="subject").to_csv(options["input"], index=False)

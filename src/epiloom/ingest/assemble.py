@@ -18,7 +18,7 @@ from epiloom.ingest.cuts import BATCH_VALUES, blocks_of, sample_batches
 from epiloom.ingest.haplotypes import haplotype_counts
 from epiloom.ingest.merging import Merged, keep_sites, present
 from epiloom.ingest.placing import unmasked
-from epiloom.ingest.qc.signals import Measurer
+from epiloom.ingest.qc.signals import Genotypes, Measurer
 from epiloom.readers.stored import Stored
 from epiloom.support import store
 from epiloom.support.parallel import each
@@ -39,6 +39,7 @@ def split(plan: Plan, merged: Path, layout: Path, samples: Sequence[Stored], out
         tile.touch()
     checks: dict[int, tuple[Array, float]] = {}
     measurer = Measurer(union.sites, unmasked(union.sites)) if run.signals else None
+    genotypes = Genotypes()
     measured: dict[int, dict[str, Any]] = {}
 
     def split_one(stored: Stored) -> tuple[Array, Array | None]:
@@ -46,6 +47,8 @@ def split(plan: Plan, merged: Path, layout: Path, samples: Sequence[Stored], out
         intensity = union.averaged(stored, "intensity") if measurer else None
         if measurer and intensity is not None:
             measured[stored.column] = measurer.measure(stored, values, intensity)
+        else:
+            measured[stored.column] = genotypes.betas(stored)
         raw: list[Any] = [
             intensity if name == "intensity" else union.averaged(stored, name) for name in carried(plan, run)
         ]
@@ -69,14 +72,17 @@ def split(plan: Plan, merged: Path, layout: Path, samples: Sequence[Stored], out
 
     each(split_some, _sharing_sites(samples, len(kept), threads), threads)
     subset, missing = map(np.array, zip(*(checks[stored.column] for stored in samples), strict=True))
-    signals = {"signals": pd.DataFrame([measured[stored.column] for stored in samples])} if measurer else {}
-    store.save(out / "checks" / samples[0].sites.name, {"subset": subset, "missing": missing} | signals)
+    # A table with no column would lose its rows, so a file without SNPs gets an empty one.
+    table = pd.DataFrame([measured[stored.column] or {"rs": np.nan} for stored in samples])
+    found = {"subset": subset, "missing": missing, "signals" if measurer else "snps": table}
+    store.save(out / "checks" / samples[0].sites.name, found)
 
 
 def check(plan: Plan, layout: Path, checks: Sequence[Path], out: Path) -> None:
     items, found = store.load(layout), stacked(checks)
     block = _block(items["qc_sites"], found.pop("subset"), items["qc_reads"], plan.settings.clip)
-    close_cohort(plan, Cohort.model_validate(items["cohort"]), block, found["missing"], out, found.get("signals"))
+    cohort = Cohort.model_validate(items["cohort"])
+    close_cohort(plan, cohort, block, found["missing"], out, found.get("signals"), found.get("snps"))
 
 
 def assemble(plan: Plan, cohort: Cohort, part: Path, tiles: Sequence[Path], out: Path, threads: int) -> None:

@@ -30,7 +30,7 @@ def close_cohort(
     """Write `out/cohort.json`, and `out/qc.zip` with the table `samples` and the report's `sections`.
 
     `subset` holds the rows of `qc.subset` in the sheet's samples, and `missing` each sample's share of missing values.
-    `measured` has a row for each sample, where the input has raw signals. So has `snps`, for a matrix.
+    `measured` has a row for each sample, where the input has raw signals. So has `snps`, where it has only betas.
     """
     design = build_design(cohort.sheet, cohort.roles)
     cohort.chromosomes = subset.sites["chrom"].array.categories.tolist()

@@ -129,8 +129,8 @@ def check_samples(
 ) -> pd.DataFrame:
     """A row per sample, whose `status` is pass, warning or excluded.
 
-    `beta` is the subset's autosomes, and `measured` what raw signals gave, if the input had any. `snps` are a
-    matrix's genotype probes.
+    `beta` is the subset's autosomes, and `measured` what raw signals gave, if the input had any. `snps` are the
+    genotype probes of any other input.
     """
     names = np.array(design.samples, dtype=object)
     twin = near_duplicates(profile, design)

@@ -23,6 +23,23 @@ ROWS = 1000  # of the samples' agreement that are held at once
 type Findings = dict[str, Any]  # by reason, a mark for each sample
 
 
+class Genotypes:
+    """Reads samples' SNP probes, and looks them up once in each list of probes."""
+
+    def __init__(self) -> None:
+        self.names: dict[str, pd.Series] = {}  # by list of probes: the SNPs' names, indexed by their rows
+
+    def betas(self, stored: Stored) -> dict[str, float]:
+        """By the SNP's name; none if the file names no probes."""
+        if stored.about.kind != "probes":
+            return {}
+        if stored.about.probes not in self.names:
+            names = stored.probes()["probe"]
+            self.names[stored.about.probes] = names[names.str.startswith("rs")].str.replace(r"_.*", "", regex=True)
+        names = self.names[stored.about.probes]
+        return dict(zip(names, stored.probe_values("beta")[names.index].tolist(), strict=True)) if len(names) else {}
+
+
 class Measurer:
     """Takes each sample's measures, which depend on no other sample."""
 
@@ -31,17 +48,14 @@ class Measurer:
         on_x, on_y = ((sites["chrom"] == sex.get(letter)).to_numpy() for letter in "XY")
         self.x, self.y, autosomal = (np.flatnonzero(shown & rows) for rows in (on_x, on_y, ~on_x & ~on_y))
         self.rows = autosomal if len(autosomal) else self.x
-        self.snps: dict[str, pd.Series] = {}  # by list of probes: the SNPs' names, indexed by their rows
+        self.genotypes = Genotypes()
 
     def measure(self, stored: Stored, beta: Array, intensity: Array) -> dict[str, Any]:
         """`beta` and `intensity` lie on the sites. Each SNP's beta is returned too, under its name."""
         if stored.about.problem:
             return {"detection_rate": np.nan}
-        if stored.about.probes not in self.snps:
-            names = stored.probes()["probe"]
-            self.snps[stored.about.probes] = names[names.str.startswith("rs")].str.replace(r"_.*", "", regex=True)
-        names = self.snps[stored.about.probes]
-        snps = stored.probe_values("beta")[names.index]
+        named = self.genotypes.betas(stored)
+        snps = np.array(list(named.values()), np.float32)
 
         def median(rows: Array, least: int) -> float:
             values = intensity[rows[:: 1 + len(rows) // 50_000]]
@@ -53,7 +67,7 @@ class Measurer:
             "intensity": median(self.rows, 1),
             "y_minus_x": np.log2(median(self.y, MIN_ON_Y) / median(self.x, MIN_ON_Y)),
             "snp_shift": snp_shift(snps[~np.isnan(snps)]),
-            **dict(zip(names, snps.tolist(), strict=True)),
+            **named,
         }
 
 
