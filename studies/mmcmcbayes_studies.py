@@ -31,6 +31,26 @@ def _real(betas: pd.DataFrame, positions: pd.DataFrame) -> Block:
     return with_m(block, block.m())
 
 
+def saliva(real: Block, n_samples: int = 100, seed: int = 1) -> Block:
+    """A mixed tissue of three cell types, simulated to be hard on a test of spread.
+
+    In each run of CpGs, a sample's main cell type is a blend of two real people. The other two types differ from it in
+    70% of the runs. Each is rare in most samples and makes up 50 to 85% of five. Noise with an SD of 1 in M weakens the
+    correlation among the rest, so that those few stand far out in a region's mean.
+    """
+    rng, (first, stop) = np.random.default_rng(seed), runs(real.sites, 1000)
+    level = np.nanmean(real.m(), axis=1, keepdims=True)
+    people = np.repeat(rng.integers(real.values.shape[1], size=(2, len(first), n_samples)), stop - first, axis=1)
+    m = level + sum(np.take_along_axis(real.m() - level, each, axis=1) for each in people) / np.sqrt(2)
+    shares = rng.dirichlet([8, 0.05, 0.05], n_samples).T[1:]
+    shares[:, :10] = np.repeat(np.eye(2), 5, axis=1) * rng.uniform(0.5, 0.85, 10)
+    beta = (1 - shares.sum(axis=0)) * epiloom.to_beta(m)
+    for share in shares:
+        shift = np.repeat(rng.gamma(3, 1.2, len(first)) * (rng.random(len(first)) < 0.7), stop - first)
+        beta += share * epiloom.to_beta(m - np.sign(level) * shift[:, None])
+    return with_m(real, epiloom.to_m(beta, 0.001) + rng.normal(0, 1, m.shape))
+
+
 def with_m(block: Block, m: Array) -> Block:
     return replace(block, values=m, scale="m")
 
@@ -176,6 +196,7 @@ NULLS: dict[str, Callable[[Block, Block, np.random.Generator], Study]] = {
     "12 pairs simulated from esophagus": lambda e, c, rng: related(e, rng, ["01"] * 12),
     "9 twin pairs and 12 singletons, likewise": lambda e, c, rng: related(e, rng, ["11", "00", "01"] * 3 + [*"01"] * 6),
     "6 cases seen 4 times v 12 controls, likewise": lambda e, c, rng: related(e, rng, ["1111"] * 6 + ["0"] * 12),
+    "Saliva simulated from cortex, 50 v 50": lambda e, c, rng: permuted(saliva(c), rng, 50, 50),
     "Simulated reads, 40 at 6x v 40 at 30x": lambda e, c, rng: uneven_depth(rng, 40),
 }
 ALTERNATIVES: dict[str, Callable[[np.random.Generator], Trial]] = {

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from epiloom import Run
-from epiloom_mmcmcbayes import calibrated, evidence, fit_asgn, scan
+from epiloom_mmcmcbayes import calibrated, evidence, fit_asgn, prior, scan
 from epiloom_mmcmcbayes.comparison import Comparison, log_shift_factor
 
 seeds = st.integers(0, 10_000)
@@ -46,6 +46,17 @@ def test_outlying_samples_are_no_evidence_wherever_they_fall():
     sums = rng.permuted(rng.normal(size=(300, 60)) + 8 * (np.arange(60) < 4), axis=1)
     assert (evidence.log_bayes_factors(sums, comparison(case)) > np.log(1000)).mean() > 0.02
     assert evidence.log_bayes_factors(evidence._without_outliers(sums), comparison(case)).max() < np.log(1000)
+
+
+def test_the_prior_favours_cpgs_that_vary_together_whatever_the_labels():
+    rng, case, offsets = np.random.default_rng(1), np.arange(12) < 6, np.array([0, 3, 500, 520])
+    scores = rng.normal(size=(520, 12))
+    scores[100:112] += 2 * rng.normal(size=12)
+    weights = prior.prior_weights(scores, offsets, comparison(case))
+    assert weights[100:112].min() > 5
+    assert np.add.reduceat(weights, offsets[:-1]) == pytest.approx(np.diff(offsets))
+    assert prior.prior_weights(scores, offsets, comparison(rng.permutation(case))) == pytest.approx(weights)
+    assert prior.prior_weights(scores[3:500], np.array([0, 497]), comparison(case)) == pytest.approx(weights[3:500])
 
 
 @given(seeds)

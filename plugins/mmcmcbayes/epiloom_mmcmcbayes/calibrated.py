@@ -14,6 +14,7 @@ from epiloom_mmcmcbayes import Options
 from epiloom_mmcmcbayes.comparison import Comparison, residuals
 from epiloom_mmcmcbayes.effects import compare, effects
 from epiloom_mmcmcbayes.evidence import log_evidence
+from epiloom_mmcmcbayes.prior import prior_weights
 from epiloom_mmcmcbayes.scan import scan
 from epiloom_mmcmcbayes.scores import loadings, normal_scores
 
@@ -52,6 +53,8 @@ def _candidates(
     """The candidates' spans, prior weights and log Bayes factors."""
     spans, evidence = scan(comparison.parts(scores), comparison.edges, comparison.constants, offsets, options.min_cpgs)
     weight, log_bf = evidence.T
+    rows, ends = span_rows(spans[:, 0], spans[:, 1])
+    weight = weight * np.add.reduceat(prior_weights(scores, offsets, comparison)[rows], ends[:-1]) / np.diff(ends)
     # The best window holds most of a region's evidence, so its own factor corrects the scan's average.
     core, ends = span_rows(spans[:, 2], spans[:, 3])
     sums = np.add.reduceat(scores[core], ends[:-1])
