@@ -5,11 +5,12 @@ from itertools import product
 import pandas as pd
 
 from studies.common import markdown, publish
-from studies.sequenced_pairs import scores
+from studies.sequenced_pairs import scores, with_poor_library
 
 DEPTHS, EFFECTS = [(10, 10), (30, 30), (10, 20), (30, 60)], [1.5, 3]
 HEADINGS = ["Shift", "Depth", "Engine", "Calls", "FDR", "Power, mean", "Power, variance"]
 CPGS, SEEDS = 100_000, range(1, 6)
+POOR_CPGS, POOR_SEEDS = 30_000, range(1, 4)
 
 
 def main():
@@ -23,6 +24,7 @@ def main():
             variances.append(
                 [names[1], *found.loc["remedy", ["variance calls", "false variance calls", "null variance p"]]]
             )
+    poor = pd.DataFrame({f"{depth}x": with_poor_library(depth, 64, POOR_CPGS, POOR_SEEDS) for depth in (30, 10, 3)}).T
     publish(
         "sequencing",
         f"""
@@ -37,6 +39,12 @@ call is false if it overlaps none of them. `comethdmr` does not test variance.
 This table averages `remedy`'s variance test over those runs, to show whether unequal depth alone causes calls.
 
 {markdown(pd.DataFrame(variances, columns=["Depth", "Calls", "False calls", "Null p below 0.05"]))}
+
+One poor library: `remedy` and its finder on 32 against 32 unrelated samples at 30x, but for one control. There
+are {len(POOR_SEEDS)} simulations of {POOR_CPGS:,} CpGs, in which half of the variable stretches differ and the shift
+is 0.75. The rule that leaves such a library out of the variance test was chosen on simulations like these.
+
+{markdown(poor.rename_axis("That library").reset_index())}
 """,
     )
 

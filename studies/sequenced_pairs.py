@@ -29,15 +29,32 @@ def score(regions, truth):
     return counts
 
 
+def whole_run(study, engines, **options):
+    """Each engine's regions, from coverage files."""
+    with tempfile.TemporaryDirectory() as folder:
+        outdir = epiloom.run(**study.write(Path(folder)) | {"engines": engines, "outdir": folder} | options).outdir
+        return {engine: pd.read_csv(outdir / engine / "regions.tsv", sep="\t") for engine in engines}
+
+
 def scores(depth, effect, n_cpgs, seeds):
-    """Each engine's mean counts over whole runs from coverage files."""
+    """Each engine's mean counts over whole runs."""
     rows = []
     for seed in seeds:
         study = simulate.sequence(n_cpgs, 24, seed, depth=depth, effect=effect, linkage=0.3)
-        with tempfile.TemporaryDirectory() as folder:
-            options = study.write(Path(folder)) | {"engines": ENGINES, "subject": "subject", "outdir": folder}
-            outdir = epiloom.run(**options).outdir
-            for engine in ENGINES:
-                regions = pd.read_csv(outdir / engine / "regions.tsv", sep="\t")
-                rows.append({"engine": engine} | score(regions, study.truth))
+        for engine, regions in whole_run(study, ENGINES, subject="subject").items():
+            rows.append({"engine": engine} | score(regions, study.truth))
     return pd.DataFrame(rows).groupby("engine", sort=False).mean()
+
+
+def with_poor_library(depth, n_samples, n_cpgs, seeds):
+    """What `remedy` and its finder find among unrelated samples at 30x, of which the first has this depth."""
+    rows = []
+    for seed in seeds:
+        study = simulate.sequence(n_cpgs, n_samples, seed, paired=False, altered=0.5, effect=0.75)
+        study.sheet.loc[0, "depth"] = depth
+        regions = whole_run(study, ["remedy"])["remedy"]
+        row = {"CpGs in regions": regions["n_cpgs"].sum()}
+        for kind, planted in study.truth.groupby("kind"):
+            row[f"Power, {kind}"] = overlapping(planted, regions[regions[f"q_{kind}"] <= 0.05]).mean()
+        rows.append(row)
+    return pd.DataFrame(rows).mean()

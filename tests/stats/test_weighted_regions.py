@@ -14,7 +14,7 @@ import epiloom
 from epiloom.stats.leverage import cap_exposure
 from epiloom.stats.regions import count_means, regress_regions
 from epiloom.stats.regression import batches, regress
-from epiloom.stats.thinning import depth_matched
+from epiloom.stats.thinning import depth_matched, matched_regions
 from studies.remedy_data import block_of, design_of, remedy
 
 seeds = st.integers(0, 2**32 - 1)
@@ -97,3 +97,13 @@ def test_groups_and_ordinary_quantities_are_not_capped():
 def test_a_shallow_cohort_keeps_half_of_each_group_when_depths_are_matched():
     block = counted(np.random.default_rng(1), np.zeros((50, 12)), np.where(CASE, 3, 30))
     assert (~np.isnan(depth_matched(block, design_of(CASE), 1).values)).mean() > 0.5
+
+
+def test_one_poor_library_does_not_hide_a_change_in_variance():
+    rng, case = np.random.default_rng(1), np.arange(80) % 2 == 1
+    m = rng.normal(0, np.where(case, 1.2, 0.4), (300, 80))
+    sound, poor = (counted(rng, m, np.where(np.arange(80), 30, depth)) for depth in (30, 8))
+    left = ~np.isnan(matched_regions(poor, design_of(case), 1))
+    assert left[:, 0].mean() < 0.02 and left[:, 1:].mean() > 0.95
+    before, after = ((remedy(each, design_of(case))["q_variance"] <= 0.05).mean() for each in (sound, poor))
+    assert before > 0.5 and after > before - 0.05

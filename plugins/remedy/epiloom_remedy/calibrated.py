@@ -13,7 +13,7 @@ from epiloom.stats.moderation import moderate
 from epiloom.stats.pvalues import skewed_t_test, t_test
 from epiloom.stats.regions import regress_regions
 from epiloom.stats.regression import batches, regress, subject_sums
-from epiloom.stats.thinning import depth_matched, has_counts
+from epiloom.stats.thinning import matched_regions
 from epiloom_remedy.spread import spreads
 
 NO_VARIANCE = 1e-18  # of M-values: rounding error
@@ -45,10 +45,9 @@ def fit(block: Block, design: Design, run: Run) -> Arrays:
         # What varies between regions is then the variance that this contrast sees, such as that of pairs' differences.
         ratio = np.divide(mean.se, mean.robust_se, out=np.ones(mean.se.shape), where=mean.robust_se**2 > NO_VARIANCE)
         columns |= {"variance": mean.robust_se**2, "df": mean.robust_df, "unit_se": ratio}
-    rows, offsets = block.region_rows()
     # Few reads make a sample vary more, whatever its weight, so spreads are compared at the same depths.
-    m = depth_matched(block.take(rows), design, run.seed).m() if has_counts(block) else block.m(rows)
-    return columns | _variance_tests(np.ascontiguousarray(m), offsets, design, run.fdr)
+    m = np.ascontiguousarray(matched_regions(block, design, run.seed))
+    return columns | _variance_tests(m, block.region_rows()[1], design, run.fdr)
 
 
 def _variance_tests(m: Array, offsets: Array, design: Design, fdr: float) -> Arrays:

@@ -24,6 +24,7 @@ MAX_CHOSEN = 50  # reads; with the pseudocount this keeps a beta 0.01 away from 
 BANDS = 4  # into which a continuous phenotype is cut, at most
 MIN_IN_BAND = 3
 MIN_READS = 5  # in `depth_matched`: one value from fewer reads would flatten those of all the other samples
+POOR_SHARE = 0.5  # of the usual depth. A library under this varies so much that it would hide the others' variances
 
 
 def depth_groups(design: Design) -> Array:
@@ -46,11 +47,28 @@ def depth_matched(block: Block, design: Design, seed: int) -> Block:
     if block.coverage is None or not has_counts(block):
         return block
     # In a shallow cohort the threshold falls until half of each group has a value, as the coverage rule asks.
-    groups = depth_groups(design)
-    depths = (np.sort(block.coverage[:, groups == group], axis=1) for group in np.unique(groups))
-    least = np.min([each[:, each.shape[1] // 2] for each in depths], axis=0).clip(1, MIN_READS)
+    least = _usual_depth(block.coverage, design).clip(1, MIN_READS)
     values = np.where(block.coverage >= least[:, None], block.values, np.nan)
     return thin_counts(replace(block, values=values), design, seed)
+
+
+def matched_regions(block: Block, design: Design, seed: int) -> Array:
+    """The M-values of `block.region_rows()`, for comparing spreads. Counts are matched, without poor libraries."""
+    rows, offsets = block.region_rows()
+    if not has_counts(block) or not len(rows):
+        return block.m(rows)
+    cpgs = block.take(rows)
+    assert cpgs.coverage is not None
+    reads = np.add.reduceat(cpgs.coverage, offsets[:-1], dtype=np.int64)
+    poor = np.repeat(reads < POOR_SHARE * _usual_depth(reads, design)[:, None], np.diff(offsets), axis=0)
+    return depth_matched(replace(cpgs, values=np.where(poor, np.nan, cpgs.values)), design, seed).m()
+
+
+def _usual_depth(reads: Array, design: Design) -> Array:
+    """For each row, the median of the shallowest group."""
+    groups = depth_groups(design)
+    depths = (np.sort(reads[:, groups == group], axis=1) for group in np.unique(groups))
+    return np.min([each[:, each.shape[1] // 2] for each in depths], axis=0)
 
 
 def thin_counts(block: Block, design: Design, seed: int) -> Block:
