@@ -41,11 +41,19 @@ def test_a_refused_cell_gives_the_engines_reason(tissue):
 
 @pytest.mark.parametrize(
     ("small", "calls", "verdict"),
-    [([1, 2] * 20, 2, "holds"), ([2, 3] * 20, 2, "fails"), ([1, 2] * 20, 8, "fails")],
+    [
+        ([1, 2] * 20, 2, "holds"),
+        ([2, 3] * 20, 2, "fails"),
+        ([1, 2] * 20, 8, "fails"),
+        ([1, 2] * 20, 5, "unclear"),
+        ([1] * 39 + [100], 2, "unclear"),
+        ([1, 2] * 200, 24, "holds"),
+        ([1, 2] * 200, 40, "fails"),
+    ],
 )
 def test_each_limit_is_judged_within_sampling_error(small, calls, verdict):
-    runs = {"cell": "a", "table": "b", "null": True, "tests": 1000, "small": small, "calls": np.arange(40) < calls}
-    counts = pd.DataFrame(runs).assign(planted=0, found=0, false=0, refusal=None)
+    runs = {"cell": "a", "table": "b", "null": True, "tests": 1000, "small": small}
+    counts = pd.DataFrame(runs).assign(calls=np.arange(len(small)) < calls, planted=0, found=0, false=0, refusal=None)
     assert summarise(counts)["verdict"].item() == verdict
 
 

@@ -19,6 +19,7 @@ TAIL = 0.001
 MAX_TAIL_SHARE = 0.0015  # of null p-values below TAIL
 MAX_CALL_SHARE = 0.05  # of null runs with a call
 CHANCE = 0.005  # that sampling error alone fails a limit in a cell
+MISSED = 0.05  # that a rate of twice its limit is said to hold, once it is seen above the limit
 COUNTS = ["null", "tests", "small", "calls", "planted", "found", "false"]
 SUMMARY = ["cell", "table", "null_runs", "tests", "p_below_0.001", "runs_with_call", "power", "fdr", "verdict"]
 
@@ -63,7 +64,7 @@ def trials(
 
 
 def summarise(counts: pd.DataFrame) -> pd.DataFrame:
-    """The rates in each cell. `verdict` is "holds", "fails" or, with the engine's reason, "refused"."""
+    """The rates in each cell. `verdict` is "holds", "unclear", "fails" or, with the engine's reason, "refused"."""
     rows = []
     for (cell, table), runs in counts.groupby(["cell", "table"], sort=False):
         null, planted = runs[runs["null"]], runs[runs["planted"] > 0]
@@ -75,16 +76,23 @@ def summarise(counts: pd.DataFrame) -> pd.DataFrame:
         row["runs_with_call"] = (null["calls"] > 0).mean()
         row["power"] = planted["found"].sum() / planted["planted"].sum() if len(planted) else np.nan
         row["fdr"] = (planted["false"] / planted["calls"].clip(lower=1)).mean()
-        rows.append(row | {"verdict": "holds" if _holds(null) else "fails"})
+        rows.append(row | {"verdict": _verdict(null)})
     return pd.DataFrame(rows, columns=SUMMARY)
 
 
-def _holds(null: pd.DataFrame) -> bool:
-    """Whether both limits hold within sampling error. One run's p-values are not independent, so runs are the units."""
-    if stats.binom.sf((null["calls"] > 0).sum() - 1, len(null), MAX_CALL_SHARE) < CHANCE:
-        return False
-    excess = null["small"] - MAX_TAIL_SHARE * null["tests"]
-    return not excess.mean() > stats.norm.isf(CHANCE) * excess.sem()
+def _verdict(null: pd.DataFrame) -> str:
+    """A rate above its limit fails if chance cannot explain it, and holds only if the runs rule out twice the limit.
+
+    One run's p-values are not independent, so runs are the units of sampling error.
+    """
+    runs, calling = len(null), (null["calls"] > 0).sum()
+    excess, over_double = (null["small"] - times * MAX_TAIL_SHARE * null["tests"] for times in (1, 2))
+    many_calls = stats.binom.sf(calling - 1, runs, MAX_CALL_SHARE) < CHANCE
+    if many_calls or excess.mean() > stats.norm.isf(CHANCE) * excess.sem():
+        return "fails"
+    calls_hold = calling <= MAX_CALL_SHARE * runs or stats.binom.cdf(calling, runs, 2 * MAX_CALL_SHARE) < MISSED
+    tail_holds = excess.sum() <= 0 or -over_double.mean() > stats.norm.isf(MISSED) * over_double.sem()
+    return "holds" if calls_hold and tail_holds else "unclear"
 
 
 def _count(tables: dict[str, pd.DataFrame], block: Block, first: Array, stop: Array) -> Iterator[dict[str, Any]]:
