@@ -124,8 +124,8 @@ tests sums of normal scores over windows of up to 20 CpGs, and keeps the best wi
 {markdown(arrays())}
 
 For sequencing, beta-binomial reads were simulated about the levels of {CPGS:,} CpGs of the IMR90 or H1 methylome
-(Lister et al. 2009). {PLANTED} regions of 5 to 40 CpGs were moved by 0.1 to 0.4 in the cases. A row adds up {DRAWS} such
-studies. "Uneven" samples have 3 to 30 reads. The method was developed on other draws of this simulation.
+(Lister et al. 2009). {PLANTED} regions of 5 to 40 CpGs were moved by 0.1 to 0.4 in the cases. A row adds up {DRAWS}
+such studies. "Uneven" samples have 3 to 30 reads. The method was developed on other draws of this simulation.
 
 DSS controls no error rate for regions, so each method's ranked calls were cut where 5% were truly false. DSS was run
 with smoothing, ranked by `areaStat`, and given the best of the thresholds {THRESHOLDS} in each study.

@@ -147,3 +147,16 @@ def test_the_report_shows_the_best_cpgs_and_all_three_plots():
     best = -np.log10(result.tables["sites.tsv.gz"]["p"].min())
     assert [max(max(each.y) for each in plot.series) for plot in (manhattan, volcano, qq)] == pytest.approx([best] * 3)
     assert float(qq.title.rpartition(" ")[2]) == pytest.approx(1, abs=0.06)
+
+
+def test_long_clusters_with_no_effect_do_not_look_inflated():
+    regions = tables(noise(np.random.default_rng(8), 200_000, 20), studies.two_groups(20))[1]
+    assert regions["p"].median() > 0.5 and (regions["p"] < 0.05).mean() < 0.06
+
+
+def test_variants_among_noisy_reads_keep_the_far_tail():
+    rng = np.random.default_rng(9)
+    beta = np.full((150_000, 24), 0.5)
+    beta[::25] = rng.choice([0.25, 0.75], (6_000, 24))
+    sites = tables(replace(reads(rng, beta, 10), sites=noise(rng, len(beta), 1, 2000).sites), studies.two_groups(24))[0]
+    assert (sites["p"] < 1e-4).mean() < 1.5e-4

@@ -170,7 +170,7 @@ def _scan(values: Values, sizes: Array, models: list[Model], priors: Array, leas
             for part, means in _means(values, some):
                 rows = testing.column(testing.statistics(model, means), i)
                 t[part], df[part], _ = testing.calibrated(rows, prior[:, some.size[part]])
-            chosen, p = _peaks(some, t_test(t, df), explained, tried, due)
+            chosen, p = _peaks(some, t_test(t, df), explained, tried, due, sizes / least)
             yield _joined(Windows(*(each[chosen] for each in some)), p, t[chosen] > 0)
 
 
@@ -189,12 +189,14 @@ def _promising(cpgs: Arrays, unit: float, every: Windows, stretch: Array) -> tup
     return kept, effect[kept] ** 2 / (_sums(precision, every.first[kept], every.stop[kept]) + GRAIN)
 
 
-def _peaks(some: Windows, p: Array, explained: Array, tried: Array, due: Array) -> tuple[Array, Array]:
+def _peaks(some: Windows, p: Array, explained: Array, tried: Array, due: Array, room: Array) -> tuple[Array, Array]:
     """The windows that are peaks, which do not overlap, and their p-values.
 
     The windows tried in a cluster are shared equally among the rows that it is due. A peak's p-value is the harmonic
     mean over such a share (Wilson 2019), in which every window that does not overlap the peak counts as 1. With no
     effect, small p-values are then no commoner than among that many single tests, as the false discovery rate needs.
+    Moderate ones would be: a mean of 1/p grows with the logarithm of the independent tests in it, which is taken off.
+    `room` is how many windows fit side by side in each cluster.
     """
     known = np.flatnonzero(~np.isnan(p))
     evidence = np.log(some.weight[known] / p[known]).astype(np.float32)  # coarse, so that rounding decides no tie
@@ -204,7 +206,8 @@ def _peaks(some: Windows, p: Array, explained: Array, tried: Array, due: Array) 
     own = np.flatnonzero(order >= 0)
     home = cluster[own]
     rows = np.minimum(due, np.bincount(home, minlength=len(due)))[home]
-    adjusted = 1 / (1 + np.bincount(owner, weight * (1 / p - 1), len(p))[own] * rows / tried[home])
+    odds = np.bincount(owner, weight * (1 / p - 1), len(p))[own] * rows / tried[home]
+    adjusted = 1 / (1 + odds * (odds / (odds + np.log(np.maximum(room[home] / rows, 1)) + SMALLEST)))
     shown = (order[own] < rows) | (adjusted < CLEAR)
     # A strong effect's p-value hardly suffers from idle neighbours, so a peak gives way to a clearly sharper part.
     inside = (first >= first[owner]) & (stop <= stop[owner])

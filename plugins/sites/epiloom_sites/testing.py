@@ -8,11 +8,14 @@ from numpy.polynomial import polynomial
 from epiloom import Array, Arrays
 from epiloom.stats.moderation import limma_prior, posterior, unbiased_logs, variance_prior
 from epiloom_sites.fitting import Model
+from epiloom_sites.shuffles import SMALL
 from epiloom_sites.values import Values
 
 NO_VARIANCE = 1e-18  # rounding error
 FLOOR = 0.02  # of the median: smaller variances come from ties, and would make the prior seem wider than it is
-MOST_DF = 50.0
+# The most that a prior may count for, where shuffles check the far tail and where they do not. Reads' noise makes most
+# variances alike, and a strong prior would then take a genetic variant's chance split for an effect.
+MOST_DF, MOST_UNCHECKED = 50.0, 10.0
 FOR_TREND = 500  # rows
 DEGREE = 3
 RATIO_DF = 6.0  # how far the usual ratio of variances speaks for a row's own
@@ -48,7 +51,8 @@ def learn_prior(rows: Arrays) -> Array:
     powers = polynomial.polyvander(np.clip(trend, low, high), DEGREE)
     if len(variance) >= FOR_TREND:
         curve = np.linalg.lstsq(powers, unbiased_logs(variance, df))[0]
-    scale, prior_df = variance_prior(variance / np.exp(powers @ curve), df, MOST_DF)
+    most = MOST_DF if df.max() <= SMALL + 0.5 else MOST_UNCHECKED
+    scale, prior_df = variance_prior(variance / np.exp(powers @ curve), df, most)
     curve[0] += np.log(scale)
     return np.array([*usual_ratios(rows), prior_df, low, high, *curve])
 
