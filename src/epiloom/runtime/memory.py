@@ -77,6 +77,9 @@ class _Memory(Workspace):
     def load(self, name: str) -> Any:
         return self.items.get(name, {})
 
+    def stacked(self, folder: str) -> dict[str, Any]:
+        return stack([self.load(f"{folder}/{key}.zip") for key in self.keys(folder)])
+
 
 @dataclass
 class _InMemory(Context):

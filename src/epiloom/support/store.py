@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -46,14 +47,16 @@ def _plain(name: str, array: Array) -> Array:
     return np.array(array.tolist(), dtype=str)
 
 
-def load(path: Path | None) -> dict[str, Any]:
-    """What `save` wrote; nothing for a round that did not run."""
+def load(path: Path | None, only: str | None = None) -> dict[str, Any]:
+    """What `save` wrote, or `only` the item of this name; nothing for a round that did not run."""
     if path is None:
         return {}
     items: dict[str, Any] = {}
     with zipfile.ZipFile(path) as bundle:
         for member in bundle.namelist():
             name, _, suffix = member.rpartition(".")
+            if only not in (None, name):
+                continue
             content = bundle.read(member)
             if suffix == "npy":
                 items[name] = np.load(io.BytesIO(content), allow_pickle=False)
@@ -78,7 +81,13 @@ def stack(parts: list[Any]) -> Any:
 
 
 def stacked(parts: Iterable[Path]) -> dict[str, Any]:
-    return stack([load(path) for path in sorted(parts, key=lambda path: path.name)])
+    """`stack` of these files, item by item, so that a genome's rows are not held twice."""
+    holders = defaultdict(list)
+    for path in parts:
+        with zipfile.ZipFile(path) as bundle:
+            for member in bundle.namelist():
+                holders[member.rpartition(".")[0]].append(path)
+    return {name: stack([load(path, name) for path in paths])[name] for name, paths in holders.items()}
 
 
 def save_model(path: Path, engine: str, model: Model) -> None:

@@ -38,4 +38,4 @@ class Workspace:
         return store.load(self.folder / name) if (self.folder / name).exists() else {}
 
     def stacked(self, folder: str) -> dict[str, Any]:
-        return store.stack([self.load(f"{folder}/{key}.zip") for key in self.keys(folder)])
+        return store.stacked(self.files(folder))
