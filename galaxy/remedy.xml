@@ -1,7 +1,7 @@
-<tool id="epiloom_remedy" name="Epiloom remedy" version="0.3.0+galaxy0" profile="24.0">
+<tool id="epiloom_remedy" name="Epiloom remedy" version="0.3.1+galaxy0" profile="24.0">
     <description>region-test for DNA methylation</description>
     <requirements>
-        <requirement type="package" version="0.3.0">epiloom</requirement>
+        <requirement type="package" version="0.3.1">epiloom</requirement>
     </requirements>
     <version_command>epiloom --version</version_command>
     <command detect_errors="exit_code"><![CDATA[

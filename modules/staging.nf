@@ -1,7 +1,7 @@
 // How options and files reach a task: as staged files, never as words of a shell command.
 
 def version() {
-    return '0.3.0'
+    return '0.3.1'
 }
 
 def snake(name) {
