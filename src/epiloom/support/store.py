@@ -81,9 +81,12 @@ def stack(parts: list[Any]) -> Any:
 
 
 def stacked(parts: Iterable[Path]) -> dict[str, Any]:
-    """`stack` of these files, item by item, so that a genome's rows are not held twice."""
+    """`stack` of these files in the order of their names.
+
+    It goes item by item, so that a genome's rows are not held twice.
+    """
     holders = defaultdict(list)
-    for path in parts:
+    for path in sorted(parts, key=lambda path: path.name):
         with zipfile.ZipFile(path) as bundle:
             for member in bundle.namelist():
                 holders[member.rpartition(".")[0]].append(path)
