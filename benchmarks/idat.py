@@ -19,7 +19,7 @@ from epiloom.ingest.qc import signals
 from epiloom.readers.idat.binary import other_colour
 from studies.common import cost, markdown, publish
 
-PROBES, PAIRS, COHORTS, MANY = 865_000, 48, (24, 96), 960
+PROBES, PAIRS, COHORTS, MANY = 865_000, 48, (24, 48), 960
 # It gets a local manifest, and no network.
 MEPYLOME = """
 import socket, sys
@@ -70,12 +70,15 @@ def side_by_side(count: int) -> list[list]:
     with tempfile.TemporaryDirectory(dir=inputs.CACHE) as folder:
         options = study(Path(folder), count)
         peer = [os.environ["MEPYLOME_PYTHON"], "-c", MEPYLOME, folder, Path(options["manifest"]).with_name("peer.csv")]
-        jobs = {"Epiloom: the whole study": partial(run, options)}
-        if count != MANY:
+        if count > PAIRS:  # QC would refuse a study of copies
+            reading = {name: options[name] for name in ("input", "manifest", "mask", "genome")} | {"engines": "none"}
+            jobs = {"Epiloom: `--engines none`": partial(run, reading)}
+        else:
+            jobs = {"Epiloom: the whole study": partial(run, options)}
             home = os.environ | {"HOME": folder, "TMPDIR": folder}
             jobs["mepylome: noob and pOOBAH"] = partial(cost, *peer, True, env=home)
             jobs["mepylome: noob"] = partial(cost, *peer, False, env=home)
-        costs = [best(job, 1 if count == MANY else 2) for job in jobs.values()]
+        costs = [best(job, 1 if count > PAIRS else 2) for job in jobs.values()]
     return [
         [count, name, each.wall, each.wall / costs[0].wall, each.cpu, each.gigabytes]
         for name, each in zip(jobs, costs, strict=True)
@@ -102,9 +105,10 @@ def main() -> None:
         "idat",
         f"""## IDAT files
 
-The files are simulated EPIC pairs of {PROBES:,} probes, not compressed. Beyond {PAIRS} samples, they repeat. Epiloom
-runs the whole study on both cores: noob, pOOBAH, QC, cell types, `sites` with its regions, and the report. mepylome
-0.13.2 is the fastest other program that we found. It only preprocesses each pair, on one core, and saves nothing.
+The files are simulated EPIC pairs of {PROBES:,} probes, not compressed. Epiloom runs the whole study on both cores:
+noob, pOOBAH, QC, cell types, `sites` with its regions, and the report. mepylome 0.13.2 is the fastest other program
+that we found. It only preprocesses each pair, on one core, and saves nothing. The {MANY} samples are copies of the
+{PAIRS}, so that run has no analysis.
 
 {markdown(pd.DataFrame(rows, columns=columns))}
 
