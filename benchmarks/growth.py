@@ -8,7 +8,7 @@ from benchmarks import inputs
 from benchmarks.whole_runs import best, run
 from studies.common import markdown, publish
 
-ENGINES = ["sites"]
+ENGINES = ["sites", "remedy", "clinical-outlier"]
 
 
 def main():
