@@ -14,7 +14,7 @@ from scipy.stats import binom
 from epiloom import make_sample
 from epiloom_methylseg import MethylSegOptions, hmm
 from epiloom_methylseg.cohort import covered
-from epiloom_methylseg.domains import _best_stretches, depth_table
+from epiloom_methylseg.domains import Voters, _best_stretches, depth_table, sparse_domains
 from epiloom_methylseg.features import chunks
 from epiloom_methylseg.recipe import make_recipe
 from epiloom_methylseg.track import tracks
@@ -89,9 +89,23 @@ def test_posteriors_and_transitions(rng):
 @given(generators)
 def test_the_stretches_are_the_best_of_all(rng):
     votes, costs = rng.normal(0.3, 1, 9), rng.exponential(1, 10)
-    choices = np.array([_best_stretches(votes, costs), *product([False, True], repeat=9)])
+    choices = np.array([_best_stretches(votes, costs[:-1], costs[-1]), *product([False, True], repeat=9)])
     worth = choices @ votes - np.diff(choices, prepend=False, append=False) @ costs
     assert worth[0] == pytest.approx(worth.max())
+
+
+@given(generators)
+def test_a_shuffle_moves_crowds_whole(rng):
+    rows, apart = np.arange(60.0), np.append(True, rng.random(59) < 0.6)
+    moved = Voters(rows, rows, apart, rows).shuffled(rng)
+    assert sorted(moved.lost) == list(rows) != list(moved.lost)
+    assert (np.diff(moved.lost)[~moved.apart[1:]] == 1).all() and (moved.apart == apart[moved.lost.astype(int)]).all()
+
+
+def test_an_island_is_in_a_domain_only_between_two_of_its_voters():
+    weights, lost = np.array([0, 1, 0, 0, 1, 0, 1, 0, 1, 0.0]), np.array([1, 1, 0, 1.0])
+    voters = Voters(np.full(4, 100.0), lost, np.ones(4, bool), np.full(4, 0.1))
+    assert np.flatnonzero(sparse_domains(weights, voters, 0.5)).tolist() == [1, 2, 3, 4, 8]
 
 
 @pytest.mark.parametrize("reads", [5, 10, 20])

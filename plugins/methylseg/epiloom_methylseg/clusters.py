@@ -28,7 +28,7 @@ def nearest_cluster(features: Array, fitted: Arrays) -> Array:
     """Scaling, rotation and distance fold into one linear score per centre."""
     centres = fitted["centres"]
     weights = centres @ fitted["components"] / fitted["sd"]
-    return _best_score(features, weights, -weights @ fitted["mean"] - (centres**2).sum(axis=1) / 2)
+    return _best_score(features @ weights.T, -weights @ fitted["mean"] - (centres**2).sum(axis=1) / 2)
 
 
 @kernel
@@ -42,14 +42,11 @@ def sums_by_label(values: Array, labels: Array) -> tuple[Array, Array]:
 
 
 @kernel
-def _best_score(values: Array, weights: Array, offsets: Array) -> Array:
-    labels = np.empty(len(values), dtype=np.int8)
-    for i in range(len(values)):
-        a, b, c, d = offsets[0], offsets[1], offsets[2], offsets[3]
-        for j in range(values.shape[1]):
-            a += values[i, j] * weights[0, j]
-            b += values[i, j] * weights[1, j]
-            c += values[i, j] * weights[2, j]
-            d += values[i, j] * weights[3, j]
-        labels[i] = (b > a) if max(a, b) >= max(c, d) else 2 + (d > c)
+def _best_score(scores: Array, offsets: Array) -> Array:
+    labels = np.empty(len(scores), dtype=np.int8)
+    for i in range(len(scores)):
+        a, b = scores[i, 0] + offsets[0], scores[i, 1] + offsets[1]
+        c, d = scores[i, 2] + offsets[2], scores[i, 3] + offsets[3]
+        later = max(c, d) > max(a, b)
+        labels[i] = 2 * later + (later & (d > c)) + ((not later) & (b > a))  # a branch would often be mispredicted
     return labels

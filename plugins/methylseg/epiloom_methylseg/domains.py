@@ -13,7 +13,6 @@ import numpy as np
 
 from epiloom import Array
 from epiloom.compiled import kernel
-from epiloom.intervals import span_rows
 from epiloom_methylseg.recipe import Recipe
 from epiloom_methylseg.track import LOWS, Track
 
@@ -32,12 +31,12 @@ class Voters:
 
     weights: Array
     lost: Array
-    gaps: Array  # bp since the voter before
-    costs: Array  # of a boundary in that gap
+    apart: Array  # from the voter before, by more than `CROWD`
+    costs: Array  # of a boundary in the gap before it
 
     def in_domain(self, bar: float) -> Array:
         """For votes that balance where this share is lost."""
-        return _best_stretches(SPARSE_VOTE * self.weights * (self.lost - bar), np.append(self.costs, _gap_costs()[-1]))
+        return _best_stretches(SPARSE_VOTE * self.weights * (self.lost - bar), self.costs, _gap_costs()[-1])
 
     def share(self, values: Array, among: Array | slice = slice(None)) -> float:
         weights = self.weights[among]
@@ -45,24 +44,23 @@ class Voters:
 
     def shuffled(self, rng: np.random.Generator) -> Voters:
         """In a random order. Probes that crowd together are alike in any tissue, so they stay together."""
-        first = np.flatnonzero(np.append(True, self.gaps[1:] > CROWD))
-        order = rng.permutation(len(first))
-        rows = span_rows(first[order], np.append(first[1:], len(self.gaps))[order])[0]
-        return Voters(self.weights[rows], self.lost[rows], self.gaps[rows], self.costs[rows])
+        edges = np.flatnonzero(np.concatenate([[True], self.apart[1:], [True]]))
+        rows = _rows_in_order(edges, rng.permutation(len(edges) - 1))
+        return Voters(*(getattr(self, field.name).take(rows) for field in fields(self)))
 
 
 def dense_domains(track: Track, recipe: Recipe) -> Array:
     votes = lost(track, recipe.low_beta, recipe.high_beta) - recipe.pmd_share
-    return _best_stretches(votes, np.full(len(track) + 1, DENSE_BOUNDARY))
+    return _best_stretches(votes, np.full(len(track), DENSE_BOUNDARY), DENSE_BOUNDARY)
 
 
 def open_sea(track: Track, recipe: Recipe) -> tuple[Array, Voters]:
     """What each CpG counts for in a share of the genome, and those that count."""
     weights = _open_sea_weights(track.pos, track.totals)
-    rows = np.flatnonzero(weights)
+    rows = np.flatnonzero(weights > 0)
     gaps = np.diff(track.pos[rows], prepend=-SPARSE_HOLDING).clip(1, SPARSE_HOLDING)
     # Outside islands, a low probe too has lost its methylation.
-    return weights, Voters(weights[rows], lost(track, 0, recipe.high_beta)[rows], gaps, _gap_costs()[gaps])
+    return weights, Voters(weights[rows], lost(track, 0, recipe.high_beta)[rows], gaps > CROWD, _gap_costs()[gaps])
 
 
 @cache
@@ -73,8 +71,7 @@ def _gap_costs() -> Array:
 
 def sparse_domains(weights: Array, voters: Voters, bar: float) -> Array:
     """An island is inside a domain when the voters on both sides are."""
-    found, before = np.append(voters.in_domain(bar), False), np.cumsum(weights != 0) - 1
-    return found[before] & found[before + (weights == 0)]
+    return _with_islands(weights, np.concatenate([[False], voters.in_domain(bar), [False]]))
 
 
 def pooled(chromosomes: list[Voters]) -> Voters:
@@ -161,13 +158,36 @@ def _open_sea_weights(pos: Array, totals: Array) -> Array:
 
 
 @kernel
-def _best_stretches(votes: Array, costs: Array) -> Array:
-    """Maximise the votes inside less the boundaries' costs; `costs[i]` is for one just before CpG i."""
+def _with_islands(weights: Array, found: Array) -> Array:
+    """`found` has a cell for each voter, and one beyond each end."""
+    inside, voter = np.empty(len(weights), dtype=np.bool_), 0
+    for i in range(len(weights)):
+        voter += weights[i] > 0
+        inside[i] = found[voter] & found[voter + (weights[i] == 0)]
+    return inside
+
+
+@kernel
+def _rows_in_order(edges: Array, order: Array) -> Array:
+    """The rows of the groups between these edges, with the groups in this order."""
+    rows, filled = np.empty(edges[-1], dtype=np.int64), 0
+    for group in order:
+        rows[filled] = edges[group]  # most groups are one probe, and need no loop
+        for row in range(1, edges[group + 1] - edges[group]):
+            rows[filled + row] = edges[group] + row
+        filled += edges[group + 1] - edges[group]
+    return rows
+
+
+@kernel
+def _best_stretches(votes: Array, costs: Array, cost: float) -> Array:
+    """Maximise the votes inside less the boundaries' costs: `costs[i]` just before CpG i, and `cost` after the last."""
     lead = np.empty(len(votes))  # of the best path that is inside at this CpG over the best that is not
     last = -np.inf
     for i in range(len(votes)):
         last = lead[i] = min(max(last, -costs[i]), costs[i]) + votes[i]
     inside, state = np.empty(len(votes), dtype=np.bool_), False
     for i in range(len(votes) - 1, -1, -1):
-        state = inside[i] = lead[i] > (-costs[i + 1] if state else costs[i + 1])
+        state = inside[i] = lead[i] > (-cost if state else cost)
+        cost = costs[i]
     return inside

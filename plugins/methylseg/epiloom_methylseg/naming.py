@@ -13,7 +13,8 @@ TINY = 0.001  # a group with less than this share of the CpGs joins another
 
 def plurality_names(low: Array, high: Array, size: Array) -> Array:
     """Each group is named after the commonest kind of CpG in it, whatever the other groups are like."""
-    return np.array([INTERMEDIATE, HIGH, LOW], dtype=np.int8)[np.argmax([size - low - high, high, low], axis=0)]
+    middle = size - low - high
+    return np.where(low > np.maximum(middle, high), LOW, np.where(high > middle, HIGH, INTERMEDIATE)).astype(np.int8)
 
 
 def scored_names(sums: Array, sizes: Array, low_beta: float, high_beta: float) -> Array:
