@@ -32,6 +32,15 @@ def test_text_is_never_a_formula_and_never_breaks_a_row(tmp_path):
     assert read == ["'=1+1", "'@SUM(A1)", "'+A1", "'-2+3", "' =x", "a b c", '"=quoted', "-1.5", "-", "007"]
 
 
+@pytest.mark.parametrize("kind", ["str", "category"])
+@pytest.mark.parametrize("place", range(3))
+def test_one_formula_is_found_anywhere_among_plain_cells(tmp_path, kind, place):
+    cells = ["a-b", None]
+    cells.insert(place, "  =1")
+    write_table(tmp_path / "t.tsv", pd.DataFrame({"name": pd.Series(cells, dtype=kind)}))
+    assert (tmp_path / "t.tsv").read_text().splitlines()[1 + place] == "'  =1"
+
+
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False, min_value=-1e300, max_value=1e300), min_size=1))
 def test_numbers_keep_eight_digits(tmp_path_factory, values):
     path = tmp_path_factory.mktemp("t") / "t.bed"

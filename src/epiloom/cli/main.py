@@ -52,7 +52,7 @@ def user_errors() -> Iterator[None]:
 def set_up() -> None:
     logging.basicConfig(format="%(message)s")
     # The libraries make many lasting objects, and searching them for garbage is much of a small run.
-    gc.set_threshold(10_000)
+    gc.set_threshold(10_000, 100)
     atexit.register(gc.freeze)
     # Once it has freed this much, glibc reuses smaller buffers, where it would ask the system for each chunk's anew.
     bytes(30 * 2**20)

@@ -87,7 +87,9 @@ def check_tables(engine: Engine, paths: Mapping[str, str]) -> None:
 
 def _positions(paths: Mapping[str, str], genome: str) -> Tables:
     ids = paths.get(f"{POSITIONS}_ids")
-    manifest = read_manifest(local_path("manifest", paths[POSITIONS]), genome, Path(ids) if ids else None)
+    manifest = read_manifest(
+        local_path("manifest", paths[POSITIONS]), genome, Path(ids) if ids else None, annotated=False
+    )
     return {"": DataFrame({"probe": stems(manifest.probes).to_pandas(), "chrom": manifest.chrom, "pos": manifest.pos})}
 
 

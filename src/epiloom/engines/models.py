@@ -24,7 +24,8 @@ def fit(context: Context, key: str) -> None:
 def train(context: Context) -> None:
     """Keep the stored model if it suits this run, or else one that is trained on the pools or fits."""
     if context.job.stored:
-        context.call("reopen", model=(model := context.stored_model()))
+        model = context.stored_model()
+        context.once("model", lambda: context.call("reopen", model=model) or model)
     else:
         model = context.call("train", rows=context.work.stacked(context.own("rows")), learned=context.learned)
     context.keep_model(model)

@@ -46,5 +46,5 @@ def read(plan: Plan, files: Mapping[str, str], out: Path, threads: int) -> list[
     samples = open_calls(out.glob("sites/*"), out.glob("values/*"))
     if lists := {(each.about.probes, each.about.measures.get("array")): each for each in samples if each.about.probes}:
         tables = (each.probes().assign(array=array) if array else each.probes() for (_, array), each in lists.items())
-        save_probes(all_probes(tables), out / "probes")
+        save_probes(all_probes(tables) if len(lists) > 1 else next(tables), out / "probes")  # `merge` drops repeats
     return samples

@@ -67,7 +67,7 @@ def tally(plan: Plan, draft: Cohort, merged: Path, samples: Sequence[Stored], ou
 
 def lay_out(plan: Plan, draft: Cohort, merged: Path, targets: Path, tallies: Sequence[Path], out: Path) -> None:
     """Choose the CpGs of QC, of a screen's reference and of region tests, each by a rule that ignores the others."""
-    cohort, sites = draft.model_copy(deep=True), Merged.load(merged).sites
+    cohort, sites = draft.model_copy(deep=True), store.load(merged, "sites")["sites"]
     (seen, deep, *passing), sizes = _in_half(plan, cohort, len(sites), tallies)
     # Groups may come from different arrays, and none should fail QC for the probes that its array lacks.
     large = [each for each, size in zip(passing, sizes, strict=True) if size >= MIN_PEERS and not cohort.run.counts]

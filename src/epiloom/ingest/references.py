@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -92,7 +93,8 @@ def read_references(plan: Plan, cohort: Cohort, paths: dict[str, Path] | None = 
             return reader(files[option], settings.genome) if option in files else None
         return None
 
-    manifest = read("manifest", lambda path, genome: read_manifest(path, genome, files.get("manifest_ids")))
+    annotated = plan.tests_regions or settings.within in CLASSES
+    manifest = read("manifest", partial(read_manifest, ids=files.get("manifest_ids"), annotated=annotated))
     mask = read("mask", read_mask)
     other_masks = {path.name: read(option, read_mask) for option, path in files.items() if option.endswith(".mask")}
     genes, islands = read("gtf", read_gtf), read("islands", _read_intervals)

@@ -12,7 +12,7 @@ import pyarrow as pa
 from epiloom.data import Array
 from epiloom.errors import InputError, PluginError
 from epiloom.readers import contexts
-from epiloom.readers.columns import chromosomes, spellings
+from epiloom.readers.columns import PARSERS, chromosomes, spellings
 from epiloom.readers.formats import HAPLOTYPES
 from epiloom.readers.reader import BinaryReader, Calls, Given, Reader
 from epiloom.readers.rows import Rows
@@ -21,7 +21,6 @@ from epiloom.support.limits import MAX_POSITION, MAX_READS
 from epiloom.support.parallel import ahead
 from epiloom.support.problems import Problems
 
-PARSERS = 2
 SIGNALS = "intensity", "detection"
 SAMPLED = 2000  # rows whose strands are compared
 # The first two CpGs of chr1. A file that has both one base early counts from 0.

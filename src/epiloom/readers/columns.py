@@ -14,8 +14,10 @@ from epiloom.data import Array
 from epiloom.errors import InputError
 from epiloom.readers.text import MISSING, NO_NUMBER, TOTALS, Body, Chunk, chunks, split, trimmed
 from epiloom.support.limits import MAX_CPGS, MAX_POSITION
+from epiloom.support.parallel import ahead
 from epiloom.support.problems import Problems, quoted
 
+PARSERS = 2  # threads for one file
 NOT_GIVEN = sorted({spelling for cell in MISSING for spelling in (cell, cell.upper())} | {"NaN"})
 NO_CHROMOSOME = {"*", "MULTI", *TOTALS}
 UNMAPPED = NO_CHROMOSOME | {"chr0"}  # in a manifest. Some plants' assemblies do have a chromosome 0
@@ -110,14 +112,17 @@ def read_columns(body: Body, width: int, wanted: Mapping[str, int], quotes: bool
 
     `cells` is 0 but for a row that has more than `width` of them.
     """
-    for chunk in chunks(body):
+
+    def read(chunk: Chunk) -> pa.Table:
         if chunk.lines[0] > MAX_CPGS:
             raise InputError(f"{body.path.name} has over {MAX_CPGS:,} rows, which is the limit.")
         table = parse(chunk, body, width, list(wanted.values()), nulls=True, quotes=quotes)
         cells = {name: (stripped if quotes else pc.utf8_trim_whitespace)(table[str(i)]) for name, i in wanted.items()}
         cells = {name: pc.if_else(pc.is_in(each, pa.array(NOT_GIVEN)), None, each) for name, each in cells.items()}
         counts = table["cells"].to_numpy()
-        yield pa.table(cells | {"line": table["line"], "cells": counts * (counts > width)})
+        return pa.table(cells | {"line": table["line"], "cells": counts * (counts > width)})
+
+    return ahead(read, chunks(body), PARSERS)
 
 
 def read_all(body: Body, width: int, wanted: Mapping[str, int]) -> pa.Table:

@@ -62,10 +62,14 @@ class Manifest:
         return row[asked], several[asked]
 
 
-def read_manifest(path: Path, genome: str, ids: Path | None = None) -> Manifest:
-    """`ids` is the Zhou lab's ordering file, which names the rows of their file of coordinates."""
+def read_manifest(path: Path, genome: str, ids: Path | None = None, annotated: bool = True) -> Manifest:
+    """`ids` is the Zhou lab's ordering file, which names the rows of their file of coordinates.
+
+    Genes and islands take half of the time, and are read only if `annotated`.
+    """
     head, probe, (chrom_column, pos_column, offset) = manifest_table(path, genome, named=ids is None)
-    columns = {name: find(head.header, names) for name, names in (ANNOTATION | {"mask": MASK_NAMES}).items()}
+    optional = (ANNOTATION if annotated else {}) | {"mask": MASK_NAMES}
+    columns = {name: find(head.header, names) for name, names in optional.items()}
     columns |= {"first": 0, "probe": probe, "chrom": chrom_column, "pos": pos_column}
     table = read_all(head.body, len(head.header), {name: i for name, i in columns.items() if i is not None})
     if (controls := pc.index(table["first"], "[Controls]").as_py()) >= 0:

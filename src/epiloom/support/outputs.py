@@ -19,7 +19,7 @@ from epiloom.support.paths import writing
 
 DIGITS = 8
 ROWS = 200_000  # formatted at a time
-AWKWARD = r'[\t\r\n"]|^ *[=@+-]'  # text that may need escaping
+AWKWARD = r'[\t\r\n"]|(^|\x00) *[=@+-]'  # text that may need escaping, among cells joined by a zero byte
 POWERS = 10.0 ** np.arange(23)  # of ten: those that a double holds exactly
 
 
@@ -75,7 +75,11 @@ def read_table(path: Path, columns: Sequence[str]) -> pd.DataFrame:
 
 
 def joined(lines: pa.Array) -> pa.Buffer:
-    return pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer()
+    return _as_one(lines, "\n")[0].as_buffer()
+
+
+def _as_one(cells: pa.Array, between: str) -> pa.Array:
+    return pc.binary_join(pa.ListArray.from_arrays([0, len(cells)], cells), between)
 
 
 def file_names(samples: Sequence[str]) -> dict[str, str]:
@@ -103,7 +107,7 @@ def _text(column: pd.Series, bed: bool) -> pa.Array:
     else:
         cells = pa.table({"cells": pa.array(column)})["cells"].combine_chunks()
     text = cells.cast(pa.string())
-    if column.dtype.kind not in "fiub" and pc.any(pc.match_substring_regex(pc.unique(text), AWKWARD)).as_py():
+    if column.dtype.kind not in "fiub" and _awkward(text):
         text = pc.replace_substring_regex(text, r"[\t\r\n]", " ")
         if not bed:
             # A spreadsheet would run these as formulas, and take a bare quote for the start of a quoted cell.
@@ -111,6 +115,11 @@ def _text(column: pd.Series, bed: bool) -> pa.Array:
             quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
             text = pc.if_else(pc.match_substring(text, '"'), quoted, text)
     return text.fill_null("." if bed else "NA")
+
+
+def _awkward(text: pa.Array) -> bool:
+    """One search through all cells is several times faster than one in each."""
+    return pc.match_substring_regex(_as_one(text.drop_null(), "\0"), AWKWARD)[0].as_py()
 
 
 def rounded(values: Array, digits: int = DIGITS) -> Array:
