@@ -23,9 +23,14 @@ LEVELS = np.geomspace(1e-30, 0.01, 113)  # the p-values at which the shuffles ar
 SHUFFLED = {False: 1_000_000, True: 100_000}
 
 
+def is_small(df: float) -> bool:
+    """Whether a study with these residual degrees of freedom is checked by shuffles."""
+    return df <= SMALL + 0.5
+
+
 def shuffled(design: Design, model: Model, seed: int) -> tuple[list[Model], float]:
     """Models with other labels, none in a large study, and the chance that the true labels beat all others by luck."""
-    if max(each.free.sum() for each in model.carriers) > SMALL + 0.5:
+    if not is_small(max(each.free.sum() for each in model.carriers)):
         return [], 0
     orders = _orders(design, seed)
     centred = design.phenotype - design.phenotype.mean(axis=0)

@@ -8,7 +8,7 @@ from numpy.polynomial import polynomial
 from epiloom import Array, Arrays
 from epiloom.stats.moderation import limma_prior, posterior, unbiased_logs, variance_prior
 from epiloom_sites.fitting import Model
-from epiloom_sites.shuffles import SMALL
+from epiloom_sites.shuffles import is_small
 from epiloom_sites.values import Values
 
 NO_VARIANCE = 1e-18  # rounding error
@@ -51,7 +51,7 @@ def learn_prior(rows: Arrays) -> Array:
     powers = polynomial.polyvander(np.clip(trend, low, high), DEGREE)
     if len(variance) >= FOR_TREND:
         curve = np.linalg.lstsq(powers, unbiased_logs(variance, df))[0]
-    most = MOST_DF if df.max() <= SMALL + 0.5 else MOST_UNCHECKED
+    most = MOST_DF if is_small(df.max()) else MOST_UNCHECKED
     scale, prior_df = variance_prior(variance / np.exp(powers @ curve), df, most)
     curve[0] += np.log(scale)
     return np.array([*usual_ratios(rows), prior_df, low, high, *curve])
