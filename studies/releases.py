@@ -15,7 +15,7 @@ POM = Path(__file__).with_name("pom.xml")
 S3_PATHS = POM.with_name("S3Paths.java")
 # Named by those two, so that a change to either fetches anew.
 CACHE = ROOT / ".cache" / "nextflow" / hashlib.sha256(POM.read_bytes() + S3_PATHS.read_bytes()).hexdigest()[:8]
-PARSERS = CLASSIC, STRICT = "v1", "v2"  # as NXF_SYNTAX_PARSER names them
+CLASSIC, STRICT = "v1", "v2"  # as NXF_SYNTAX_PARSER names them
 
 OPENED = [
     *("java.lang", "java.io", "java.nio", "java.net", "java.util", "java.util.regex", "java.nio.file.spi"),

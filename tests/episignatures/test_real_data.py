@@ -67,6 +67,7 @@ def test_a_shift_makes_no_wrong_call(data, found, shift):
     assert patients["right"] >= 9 and patients["wrong"] == controls["wrong"] == 0 and controls["negative"] >= 18
 
 
+@pytest.mark.slow
 def test_ten_reads_give_answers(data, tmp_path):
     """From Bismark files, with the controls as shallow as the patients."""
     fraction, depth = nanopore.reads(data.beta, 10, np.random.default_rng(1))

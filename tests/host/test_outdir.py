@@ -80,6 +80,7 @@ def test_the_demo_writes_nothing_where_a_file_is_in_its_way(command, tmp_path, n
     assert contents(tmp_path) == {name: "mine"}
 
 
+@pytest.mark.slow
 def test_the_demo_runs_again_in_its_own_folder(command, tmp_path):
     fill(tmp_path, {"demo/notes.txt": "mine"})
     for _ in range(2):

@@ -45,6 +45,7 @@ def test_a_screen_and_a_region_test_run_on_sample_files_under_the_strict_parser(
     assert differing(tables(tmp_path / "results"), direct) == []
 
 
+@pytest.mark.slow
 def test_real_data_gives_the_tables_of_epiloom_run(tmp_path, reference_data, table):
     betas, sheet = table("regions/real_betas_chr22", index_col=0), table("regions/real_pheno")
     sheet[sheet["Sample"].isin(betas.columns)].rename(columns={"Sample": "sample"}).to_csv(
@@ -130,6 +131,7 @@ def test_another_pipeline_includes_the_workflow(tmp_path, parser):
     assert not (tmp_path / "results").exists()
 
 
+@pytest.mark.slow
 def test_a_lost_task_gives_no_results_even_if_failures_are_ignored(tmp_path):
     """A stored model needs no blocks, so only the samples of the second batch would be missing."""
     options = sequence(8000, 8).write(tmp_path / "reads") | {"engines": "methylseg"}

@@ -2,7 +2,7 @@ import zipfile
 
 import pytest
 
-from studies.releases import PARSERS, ROOT
+from studies.releases import CLASSIC, ROOT, STRICT
 from studies.runs import Launcher, words
 from tests.outdirs import CLASHES, OUTPUTS, SHARED, contents, fill, record
 
@@ -76,7 +76,7 @@ def test_the_users_files_are_refused_or_left_as_under_epiloom_run(tmp_path):
     assert not (shared / "gone").exists() and (killed / "qc" / "my empty folder").is_dir()
 
 
-@pytest.mark.parametrize("parser", PARSERS)
+@pytest.mark.parametrize("parser", [pytest.param(CLASSIC, marks=pytest.mark.slow), STRICT])
 def test_a_clash_ends_the_pipeline_before_any_work(tmp_path, cohort, parser):
     mine = {"multiqc/multiqc_report.html": "mine", "qc/fastqc.html": "mine"}
     fill(tmp_path / "results", mine)
