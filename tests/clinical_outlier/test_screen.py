@@ -29,6 +29,16 @@ def test_each_patient_fits_its_disorder_and_few_controls_are_called(cohort, scre
     assert (controls != "normal").sum() <= stats.binom.ppf(0.95, 80, 0.05)
 
 
+def test_a_persons_scores_do_not_depend_on_how_many_probes_are_scored_at_once(monkeypatch):
+    cohort = simulate(30, {"BWS2": 1}, seed=3)
+    whole = cohort.screen(zscores=True).samples
+    monkeypatch.setattr("epiloom_clinical_outlier.scores.AT_ONCE", 97)
+    for name, found in cohort.screen(zscores=True).samples.items():
+        table = found.files["zscores/{}.tsv.gz"]
+        assert len(table) > 3 * 97
+        pd.testing.assert_frame_equal(table, whole[name].files["zscores/{}.tsv.gz"])
+
+
 def test_the_affected_fraction_is_the_planted_share_of_a_complete_change(cohort, screened):
     loci = screened.result.tables["loci.tsv"].query("locus == 'KCNQ1OT1:TSS-DMR'").merge(cohort.sheet)
     loci = loci.query("diagnosis == 'BWS2'")

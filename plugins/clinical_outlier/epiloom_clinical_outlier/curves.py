@@ -43,7 +43,7 @@ class Curves:
     penalty: Array
     count: Array
 
-    def take(self, rows: Array) -> Curves:
+    def take(self, rows: Array | slice) -> Curves:
         return Curves(**{name: values[rows] for name, values in vars(self).items()})
 
 

@@ -12,6 +12,8 @@ from epiloom_clinical_outlier.reference import Reference
 from epiloom_clinical_outlier.strata import Probes, Smoother
 from epiloom_clinical_outlier.tails import z_scores
 
+AT_ONCE = 2**15  # probes, so that the steps between stay in the processor's cache and a genome is not held twice
+
 
 @dataclass(frozen=True)
 class Person:
@@ -72,14 +74,20 @@ def score_kind(reference: Reference, score: str) -> str:
 
 
 def score_person(reference: Reference, keys: Array, beta: Array, person: Person) -> Scores:
-    parts = [
-        score_stratum(stratum.smoother, stratum.probes, keys, beta, person, reference.published)
-        for stratum in reference.strata_for(person.female)
-    ]
-    none = np.empty(0, np.float32)
+    strata, none, done = reference.strata_for(person.female), np.empty(0, np.float32), 0
     nothing = Scores(keys[:0], keys[:0], none, none, none, none, none.reshape(0, 3), none, False, False)
-    arrays = [name for name, value in vars(nothing).items() if isinstance(value, np.ndarray)]
-    joined = {name: np.concatenate([getattr(part, name) for part in [nothing, *parts]]) for name in arrays}
+    total = sum(len(stratum.probes.key) for stratum in strata)
+    arrays = {name: value for name, value in vars(nothing).items() if isinstance(value, np.ndarray)}
+    joined = {name: np.empty((total, *value.shape[1:]), value.dtype) for name, value in arrays.items()}
+    for stratum in strata:
+        for start in range(0, len(stratum.probes.key), AT_ONCE):
+            probes = stratum.probes.take(slice(start, start + AT_ONCE))
+            own = slice(*keys.searchsorted([probes.key[0], probes.key[-1] + 1]))
+            part = score_stratum(stratum.smoother, probes, keys[own], beta[own], person, reference.published)
+            np.add(part.row, own.start, out=part.row, where=part.row >= 0)
+            for name, column in joined.items():
+                column[done : done + len(part.key)] = getattr(part, name)
+            done += len(part.key)
     return Scores(**joined, published=reference.published, member=person.member)
 
 

@@ -29,6 +29,9 @@ class Probes:
     curves: Curves
     overall: Array  # mean, SD and number of all the controls' values, whatever their age and sex
 
+    def take(self, rows: slice) -> Probes:
+        return Probes(self.key[rows], self.curves.take(rows), self.overall[rows])
+
 
 @dataclass(frozen=True)
 class LocusProbes:
