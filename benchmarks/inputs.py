@@ -1,4 +1,4 @@
-"""Whole-genome simulated inputs, written once under .cache/ since they take minutes and some 13 GB."""
+"""Whole-genome simulated inputs, written once under .cache/ since they take minutes and some 20 GB."""
 
 import json
 from dataclasses import replace

@@ -37,12 +37,17 @@ class Cost(NamedTuple):
     gigabytes: float
 
 
-def cost(*command: object, status: int = 0, **options: Any) -> Cost:
-    """Of a new process. GNU time stands between, since a child's peak memory would start at our own."""
+def cost(*command: object, status: int = 0, log: list[str] | None = None, **options: Any) -> Cost:
+    """Of a new process, whose messages go to `log`.
+
+    GNU time stands between, since a child's peak memory would start at our own.
+    """
     words = ["time", "--format", "%e %U %S %M", *map(str, command)]
     done = subprocess.run(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, **options)
     if done.returncode != status:
         raise RuntimeError(done.stderr)
+    if log is not None:
+        log += done.stderr.splitlines()
     wall, user, system, kilobytes = map(float, done.stderr.splitlines()[-1].split())
     return Cost(wall, user + system, kilobytes * 1024 / 1e9)
 
