@@ -5,6 +5,7 @@ import sys
 import tempfile
 import time
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -15,7 +16,8 @@ from studies.runs import BIN, Launcher, words
 
 ALONE = ["sites", "comethdmr", "remedy", "mmcmcbayes", "clinical-outlier", "episignatures", "methylseg"]
 COHORT = {"engines": "sites,remedy,comethdmr,mmcmcbayes,clocks,enrichment", "covariates": "age,sex,cells,surrogates"}
-REPEATS = 2
+TOGETHER = {"engines": ",".join(ALONE)}
+REPEATS, PAIRS = 2, 3
 
 
 def run(options, outdir=None, **how):
@@ -32,24 +34,27 @@ def one_array():
     for name, own in ({f"`{name}`": {"engines": name} for name in ALONE} | {"Every cohort engine": COHORT}).items():
         given = options | inputs.tables(options, own) | own
         # In turns, so that a change in the machine's speed reaches both.
-        pairs = [(bare_read(options["matrix"]), run(given)) for _ in range(REPEATS)]
-        bare, ours = map(min, zip(*pairs, strict=True))
-        rows.append([name, bare.wall, ours.wall, ours.wall / bare.wall, ours.gigabytes])
-    return pd.DataFrame(rows, columns=["Engine", "Bare read (s)", "Run (s)", "Ratio", "Peak GB"])
+        pairs = [(bare_read(options["matrix"]), run(given)) for _ in range(PAIRS)]
+        pairs.sort(key=lambda pair: pair[1].wall / pair[0].wall)
+        ratios, (bare, ours) = [ours.wall / bare.wall for bare, ours in pairs], pairs[PAIRS // 2]
+        spread = f"{ratios[0]:.1f} to {ratios[-1]:.1f}"
+        rows.append([name, bare.wall, ours.wall, ours.wall / bare.wall, spread, ours.gigabytes])
+    return pd.DataFrame(rows, columns=["Engine", "Bare read (s)", "Run (s)", "Ratio", "Range", "Peak GB"])
 
 
 def interfaces(folder):
-    """`sites` on a small study and on a whole array. Nextflow calls the executables in bin/."""
+    """On a small study and on a whole array. Nextflow calls the executables in bin/."""
     rows = []
-    for size in (5000, 24), (485_000, 110):
-        options = inputs.array(*size) | {"engines": "sites"}
+    jobs = {"`sites`": {"engines": "sites"}, f"All {len(ALONE)}": TOGETHER}
+    for (name, own), size in product(jobs.items(), [(5000, 24), (485_000, 110)]):
+        options = inputs.array(*size) | own | inputs.tables(inputs.array(*size), own)
         in_python = f"import epiloom; epiloom.run(**{options}, outdir={str(folder / 'api')!r})"
-        (launched := folder / f"nextflow{size[0]}").mkdir()
+        (launched := folder / f"nextflow{len(rows)}").mkdir()
         (launched / "raw.config").write_text("trace.raw = true\n")
         start, done = time.perf_counter(), Launcher(launched).run("-c", "raw.config", *words(options))
         nextflow, tasks = time.perf_counter() - start, sum(float(task["realtime"]) for task in done.tasks) / 1e3
-        command, python = best(partial(run, options)), best(partial(cost, sys.executable, "-c", in_python))
-        rows.append(["{:,} CpGs by {}".format(*size), command.wall, python.wall, tasks, nextflow])
+        command, python = run(options), cost(sys.executable, "-c", in_python)
+        rows.append(["{}, {:,} CpGs by {}".format(name, *size), command.wall, python.wall, tasks, nextflow])
     return pd.DataFrame(rows, columns=["Seconds", "`epiloom run`", "`epiloom.run`", "The tasks in `bin/`", "Nextflow"])
 
 
@@ -65,25 +70,32 @@ def clinic(folder):
     return {"An 850K reference from 84 controls, and 120 pages": built, "One patient against it": scored}
 
 
-def small_things(folder):
-    small, demo = inputs.array(5000, 24) | {"engines": "sites"}, [BIN / "epiloom", "demo", "--outdir", folder / "demo"]
+def first_runs(folder):
+    """A new installation compiles the kernels that a run needs."""
+    small, rows = inputs.array(5000, 110), []
+    for name in ALONE:
+        options = small | {"engines": name} | inputs.tables(small, {"engines": name})
+        first, second = (run(options, env=os.environ | {"NUMBA_CACHE_DIR": str(folder / name)}) for _ in range(2))
+        rows.append([f"`{name}`", first.wall, second.wall])
+    demo = [BIN / "epiloom", "demo", "--outdir", folder / "demo"]
+    first, second = (cost(*demo, env=os.environ | {"NUMBA_CACHE_DIR": str(folder / "all")}) for _ in range(2))
+    rows.append(["`epiloom demo`, with every engine", first.wall, second.wall])
+    table = pd.DataFrame(rows, columns=["Engine", "First run (s)", "Second run (s)"])
+    return table.assign(Difference=table["First run (s)"] - table["Second run (s)"])
 
-    def first(name):
-        return {"env": os.environ | {"NUMBA_CACHE_DIR": str(folder / name)}}
 
+def small_things():
+    small = inputs.array(5000, 24) | {"engines": "sites"}
     return {
         "`epiloom --help`": best(partial(cost, BIN / "epiloom", "--help")),
         "A rejected sheet": best(partial(run, small | {"phenotype": "absent"}, status=2)),
-        "`sites` on 5,000 CpGs by 24 samples": best(partial(run, small)),
-        "The same on a new installation, which compiles its kernels": run(small, **first("one")),
-        "`epiloom demo`": best(partial(cost, *demo)),
-        "`epiloom demo` on a new installation, with every engine": cost(*demo, **first("all")),
     }
 
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        others, ways = small_things(Path(folder)) | clinic(Path(folder)), interfaces(Path(folder))
+        others, ways = small_things() | clinic(Path(folder)), interfaces(Path(folder))
+        compiling = first_runs(Path(folder))
     rows = [[name, each.wall, each.gigabytes] for name, each in others.items()]
     publish(
         "whole_runs",
@@ -91,19 +103,25 @@ def main():
 ## Whole runs
 
 The input is 485,000 simulated CpGs by 110 samples, with 0.1% missing. Each run goes from gzipped CSV to report with
-`epiloom run`, adjusted for age and sex. Times are the best of {REPEATS}. A screen builds a reference from 77
-controls, and writes a page for them and for 33 patients. "Every cohort engine" is the four region tests, `clocks` and
-`enrichment`, adjusted for `cells` and `surrogates` too.
+`epiloom run`, adjusted for age and sex. It follows a bare read {PAIRS} times, and the row shows the pair with the middle
+ratio. A screen builds a reference from 77 controls, and writes a page for them and for 33 patients. `methylseg` writes
+three tables for each sample. "Every cohort engine" is the four region tests, `clocks` and `enrichment`, adjusted for
+`cells` and `surrogates` too.
 
 {markdown(one_array())}
 
-This is the same job, `sites`, through each interface:
+These are the same jobs through each interface, each run once:
 
 {markdown(ways)}
 
-Small runs are mostly start-up.
+Small runs are mostly start-up. Each but the building of the reference is the best of {REPEATS}.
 
 {markdown(pd.DataFrame(rows, columns=["Run", "Seconds", "Peak GB"]))}
+
+The first run after installing compiles the code that it needs, here on 5,000 CpGs by 110 samples.
+`python -m epiloom.warm` does that beforehand, and the images come with it done.
+
+{markdown(compiling)}
 """,
     )
 

@@ -11,6 +11,7 @@ from compression import lzma, zlib, zstd
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from math import isqrt
 from pathlib import Path
 from typing import IO, Any
 
@@ -215,7 +216,7 @@ class Chunk:
 def chunks(body: Body) -> Iterator[Chunk]:
     """A few megabytes at a time, without empty lines and comments. Each column has a cost, so wide tables get more."""
     line = body.line
-    for text, _ in _texts(body.path, CHUNK_BYTES * min(1 + body.width // 2000, 32), skip=line - 1):
+    for text, _ in _texts(body.path, CHUNK_BYTES * min(isqrt(body.width // 100) or 1, 32), skip=line - 1):
         ended = text.endswith("\n")
         data = np.frombuffer((text if ended else text + "\n").encode(), np.uint8)
         edges = np.append(0, np.flatnonzero(data == ord("\n")) + 1)
