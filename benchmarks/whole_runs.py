@@ -103,10 +103,10 @@ def main():
 ## Whole runs
 
 The input is 485,000 simulated CpGs by 110 samples, with 0.1% missing. Each run goes from gzipped CSV to report with
-`epiloom run`, adjusted for age and sex. It follows a bare read {PAIRS} times, and the row shows the pair with the middle
-ratio. A screen builds a reference from 77 controls, and writes a page for them and for 33 patients. `methylseg` writes
-three tables for each sample. "Every cohort engine" is the four region tests, `clocks` and `enrichment`, adjusted for
-`cells` and `surrogates` too.
+`epiloom run`, adjusted for age and sex. It takes turns with a bare read {PAIRS} times, and the row shows the pair with
+the middle ratio. A screen builds a reference from 77 controls, and writes a page for them and for 33 patients.
+`methylseg` writes three tables for each sample. "Every cohort engine" is the four region tests, `clocks` and
+`enrichment`, adjusted for `cells` and `surrogates` too.
 
 {markdown(one_array())}
 
