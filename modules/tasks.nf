@@ -46,7 +46,7 @@ def finished(runs, outputs) {
 def fitsOneTask(run, group) {
     return !run.begun.contains(group) && run.steps.findAll { step -> step.group == group }.every { step ->
         def given = step.over ? [] : step.reads.collectMany { name -> namesIn(run, name) }.findAll { name -> run.addresses[name] }
-        units(run, step).sum(0) { unit -> unit.size } + sizeOf(run, given) <= limit(run, step)
+        units(run, step).sum(0L) { unit -> unit.size } + sizeOf(run, given) <= limit(run, step)
     }
 }
 
@@ -71,7 +71,7 @@ def units(run, step) {
 
 // The units' names in batches of about `bytes`.
 def batched(units, bytes) {
-    def perBatch = Math.max(1d, bytes * units.size() / Math.max(1d, units.sum(0) { unit -> unit.size } as double))
+    def perBatch = Math.max(1d, bytes * units.size() / Math.max(1d, units.sum(0L) { unit -> unit.size } as double))
     def count = Math.max(1d, Math.ceil(units.size() / perBatch))
     return units.collate(Math.max(1, Math.ceil(units.size() / count) as int)).findAll().collect { some -> some.collectMany { unit -> unit.names } }
 }
@@ -101,6 +101,7 @@ def keyOf(name) {
     return name.tokenize('/').last().tokenize('.').first()
 }
 
+// Sizes are summed as longs throughout: an integer would wrap at 2 GB.
 def sizeOf(run, names) {
-    return names.sum(0) { name -> run.files[name][0].size }
+    return names.sum(0L) { name -> run.files[name][0].size }
 }

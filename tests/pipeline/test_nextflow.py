@@ -229,3 +229,16 @@ def test_a_cloud_profile_says_what_it_lacks(tmp_path):
     assert "--queue" not in lacking
     assert complete == "[]"
     assert "-profile apptainer needs --registry" in apptainer
+
+
+def test_work_of_over_two_gigabytes_is_shared_out(tmp_path):
+    """Three files of a gigabyte, whose sizes each fit an integer of 32 bits, while their sum does not."""
+    (tmp_path / "check.nf").write_text(f"""
+    include {{ batched; fitsOneTask; sizeOf; units }} from '{ROOT}/modules/tasks'
+    workflow {{
+        def files = ['a', 'b', 'c'].collectEntries {{ ['samples/' + it, [[folder: file('.'), size: 1000000000]]] }}
+        def step = [group: 'own', over: 'samples', beside: [], reads: [], weight: 1]
+        def run = [steps: [step], begun: [], options: [:], files: files as TreeMap, addresses: [:]]
+        println([fitsOneTask(run, 'own'), batched(units(run, step), 1e9d).size(), sizeOf(run, files.keySet())])
+    }}""")
+    assert Launcher(tmp_path).call("-q", "run", "check.nf").output.strip() == "[false, 3, 3000000000]"
