@@ -61,7 +61,7 @@ def own_cohort(given: Params) -> Block:
     sites = pd.concat([part.sites for part in parts], ignore_index=True)
     if sites.empty:
         raise InputError("The calibration check needs CpGs on the autosomes, and this cohort has none.")
-    sites["chrom"] = pd.Categorical(sites["chrom"], sites["chrom"].astype(str).unique())
+    sites["chrom"] = pd.Categorical(names := sites["chrom"].astype(str), names.unique())
     coverage = np.concatenate([part.coverage for part in parts]) if cohort.run.counts else None
     return replace(parts[0], sites=sites, values=np.concatenate([part.values for part in parts]), coverage=coverage)
 
