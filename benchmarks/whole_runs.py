@@ -17,7 +17,7 @@ from studies.runs import BIN, Launcher, words
 ALONE = ["sites", "comethdmr", "remedy", "mmcmcbayes", "clinical-outlier", "episignatures", "methylseg"]
 COHORT = {"engines": "sites,remedy,comethdmr,mmcmcbayes,clocks,enrichment", "covariates": "age,sex,cells,surrogates"}
 TOGETHER = {"engines": ",".join(ALONE)}
-REPEATS, PAIRS = 2, 3
+REPEATS = 2
 
 
 def run(options, outdir=None, **how):
@@ -34,12 +34,10 @@ def one_array():
     for name, own in ({f"`{name}`": {"engines": name} for name in ALONE} | {"Every cohort engine": COHORT}).items():
         given = options | inputs.tables(options, own) | own
         # In turns, so that a change in the machine's speed reaches both.
-        pairs = [(bare_read(options["matrix"]), run(given)) for _ in range(PAIRS)]
-        pairs.sort(key=lambda pair: pair[1].wall / pair[0].wall)
-        ratios, (bare, ours) = [ours.wall / bare.wall for bare, ours in pairs], pairs[PAIRS // 2]
-        spread = f"{ratios[0]:.1f} to {ratios[-1]:.1f}"
-        rows.append([name, bare.wall, ours.wall, ours.wall / bare.wall, spread, ours.gigabytes])
-    return pd.DataFrame(rows, columns=["Engine", "Bare read (s)", "Run (s)", "Ratio", "Range", "Peak GB"])
+        pairs = [(bare_read(options["matrix"]), run(given)) for _ in range(REPEATS)]
+        bare, ours = map(min, zip(*pairs, strict=True))
+        rows.append([name, bare.wall, ours.wall, ours.wall / bare.wall, ours.gigabytes])
+    return pd.DataFrame(rows, columns=["Engine", "Bare read (s)", "Run (s)", "Ratio", "Peak GB"])
 
 
 def interfaces(folder):
@@ -103,9 +101,8 @@ def main():
 ## Whole runs
 
 The input is 485,000 simulated CpGs by 110 samples, with 0.1% missing. Each run goes from gzipped CSV to report with
-`epiloom run`, adjusted for age and sex. It takes turns with a bare read {PAIRS} times, and the row shows the pair with
-the middle ratio. A screen builds a reference from 77 controls, and writes a page for them and for 33 patients.
-`methylseg` writes three tables for each sample. "Every cohort engine" is the four region tests, `clocks` and
+`epiloom run`, adjusted for age and sex. Times are the best of {REPEATS}. A screen builds a reference from 77
+controls, and writes a page for them and for 33 patients. "Every cohort engine" is the four region tests, `clocks` and
 `enrichment`, adjusted for `cells` and `surrogates` too.
 
 {markdown(one_array())}
@@ -114,7 +111,7 @@ These are the same jobs through each interface, each run once:
 
 {markdown(ways)}
 
-Small runs are mostly start-up. Each but the building of the reference is the best of {REPEATS}.
+Small runs are mostly start-up.
 
 {markdown(pd.DataFrame(rows, columns=["Run", "Seconds", "Peak GB"]))}
 
