@@ -29,7 +29,7 @@ class Probes:
     curves: Curves
     overall: Array  # mean, SD and number of all the controls' values, whatever their age and sex
 
-    def take(self, rows: slice) -> Probes:
+    def take(self, rows: Array | slice) -> Probes:
         return Probes(self.key[rows], self.curves.take(rows), self.overall[rows])
 
 
@@ -133,8 +133,7 @@ def learn_smoother(beta: Array, age: Array, female: Array, published: bool) -> t
 def fit_probes(keys: Array, y: Array, members: Array, columns: Array, prior: Prior) -> Probes:
     """The probes that can be fitted. `y` holds all controls, of whom `members` belong to this stratum."""
     curves = fit_curves(y if members.all() else y[:, members], columns, prior)
-    fitted = np.isfinite(curves.sigma)
-    return Probes(keys[fitted], curves.take(fitted), _moments(np.ascontiguousarray(y))[fitted])
+    return Probes(keys, curves, _moments(np.ascontiguousarray(y))).take(np.isfinite(curves.sigma))
 
 
 def fit_loci(panel: Panel, keys: Array, beta: Array, columns: Array, prior: Prior) -> Loci:

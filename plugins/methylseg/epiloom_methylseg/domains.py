@@ -13,6 +13,7 @@ import numpy as np
 
 from epiloom import Array
 from epiloom.compiled import kernel
+from epiloom.intervals import span_rows
 from epiloom_methylseg.recipe import Recipe
 from epiloom_methylseg.track import LOWS, Track
 
@@ -45,7 +46,8 @@ class Voters:
     def shuffled(self, rng: np.random.Generator) -> Voters:
         """In a random order. Probes that crowd together are alike in any tissue, so they stay together."""
         edges = np.flatnonzero(np.concatenate([[True], self.apart[1:], [True]]))
-        rows = _rows_in_order(edges, rng.permutation(len(edges) - 1))
+        order = rng.permutation(len(edges) - 1)
+        rows = span_rows(edges[order], edges[order + 1])[0]
         return Voters(*(getattr(self, field.name).take(rows) for field in fields(self)))
 
 
@@ -165,18 +167,6 @@ def _with_islands(weights: Array, found: Array) -> Array:
         voter += weights[i] > 0
         inside[i] = found[voter] & found[voter + (weights[i] == 0)]
     return inside
-
-
-@kernel
-def _rows_in_order(edges: Array, order: Array) -> Array:
-    """The rows of the groups between these edges, with the groups in this order."""
-    rows, filled = np.empty(edges[-1], dtype=np.int64), 0
-    for group in order:
-        rows[filled] = edges[group]  # most groups are one probe, and need no loop
-        for row in range(1, edges[group + 1] - edges[group]):
-            rows[filled + row] = edges[group] + row
-        filled += edges[group + 1] - edges[group]
-    return rows
 
 
 @kernel
