@@ -1,6 +1,7 @@
 """The files that pass between steps, and the stored models. None holds a pickle."""
 
 import hashlib
+import io
 import json
 import zipfile
 from collections import defaultdict
@@ -56,14 +57,13 @@ def load(path: Path | None, only: str | None = None) -> dict[str, Any]:
             name, _, suffix = member.rpartition(".")
             if only not in (None, name):
                 continue
-            with bundle.open(member) as file:
-                if suffix == "npy":
-                    items[name] = np.lib.format.read_array(file, allow_pickle=False)
-                    file.read()  # the checksum is compared at the end, even if a damaged header asked for less
-                elif suffix == "arrow":
-                    items[name] = pa.ipc.open_file(file.read()).read_all().to_pandas(use_threads=False)
-                else:
-                    items[name] = json.load(file)
+            content = bundle.read(member)
+            if suffix == "npy":
+                items[name] = np.load(io.BytesIO(content), allow_pickle=False)
+            elif suffix == "arrow":
+                items[name] = pa.ipc.open_file(content).read_all().to_pandas(use_threads=False)
+            else:
+                items[name] = json.loads(content)
     return items
 
 
